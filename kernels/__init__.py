@@ -1,0 +1,1 @@
+"""What each op computes, and the code generation that turns it into a loop."""

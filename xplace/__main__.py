@@ -1,0 +1,3 @@
+from xplace.cli import app
+
+app(prog_name="xplace")
