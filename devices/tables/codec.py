@@ -112,9 +112,8 @@ def _borrowed_facts(document: dict[str, Any], base: Callable[[str | None], Facts
     if "extends" in document:
         return base(_field(document, "extends", str, "").strip())
     facts = base(None)
-    return replace(
-        facts, kernels={**dict.fromkeys(Table("", "", facts).kernels, {}), **facts.kernels}, note=""
-    )
+    kernels = {kernel: facts.kernels.get(kernel, {}) for kernel in Table("", "", facts).kernels}
+    return replace(facts, kernels=kernels, note="")
 
 
 def _chip(name: str, entry: Any, chip: ChipFacts, names: Table) -> ChipFacts:

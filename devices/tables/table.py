@@ -1,4 +1,4 @@
-"""Paddle's rule for choosing a kernel on an XPU (`phi/core/kernel_factory.cc`), applied to a table's facts."""
+"""Paddle's rule for choosing a kernel on an XPU (`kernel_factory.cc`), applied to a table's facts."""
 
 import os
 from collections.abc import Iterable, Mapping
