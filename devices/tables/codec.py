@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any
 
@@ -24,6 +23,7 @@ from xplace.devices.tables.facts import (
 from xplace.devices.tables.table import Table
 
 VERSION = 1
+MAX_CHIPS = 64
 _KEYS = ("xplace_table", "note", "source", "extends", "lookup", "lists_only", "chips", "aliases", "kernels")
 _CHIP_KEYS = ("like", "native", "remove", "new_kernels", "list", "conditional")
 _SPELLINGS = {spelling: name for name, short in DTYPES.items() for spelling in (name, short)}
@@ -63,24 +63,28 @@ def loads(data: bytes, base: Callable[[str | None], Facts]) -> Facts:
     """Check and read a file. `base` gives the facts of the table that it extends, or of the default."""
     try:
         document = json.loads(data, object_pairs_hook=_without_repeats)
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
         raise ValueError(f"it is not JSON, or is cut short ({error}).") from None
+    except RecursionError:
+        raise ValueError("it is nested far deeper than a table, which has 5 levels.") from None
     if not isinstance(document, dict) or "xplace_table" not in document:
         raise ValueError(f'it lacks "xplace_table": {VERSION}, the format version.')
-    if (version := document["xplace_table"]) != VERSION:
+    if (version := document["xplace_table"]) != VERSION or version is True:
         raise ValueError(f"its format version is {version!r}, and this xplace reads version {VERSION}.")
     _check_keys(document, _KEYS, "the file")
     facts = _own_facts(document) if "kernels" in document else _borrowed_facts(document, base)
     names = Table("", "", facts)
     chips = dict(facts.chips) if "extends" in document else {}
     entries = _field(document, "chips", dict, {})
+    if len(entries) > MAX_CHIPS:
+        raise ValueError(f"it describes {len(entries)} chips, and the limit is {MAX_CHIPS}.")
     for name, entry in _without_repeats([(key.strip().lower(), entries[key]) for key in entries]).items():
         if not re.fullmatch(r"[a-z][a-z0-9_.-]*", name):
             raise ValueError(f"the chip name {name!r} must be a letter, then letters, digits, _, . or -.")
         chips[name] = _chip(name, entry, chips.get(name, ChipFacts()), names)
     if not chips:
         raise ValueError('it describes no chip under "chips".')
-    source = {key: str(value) for key, value in _field(document, "source", dict, {}).items()}
+    source = _texts(_field(document, "source", dict, {}))
     return replace(facts, chips=chips, source=source, note=_field(document, "note", str, facts.note))
 
 
@@ -90,7 +94,6 @@ def _own_facts(document: dict[str, Any]) -> Facts:
     lookup = _field(document, "lookup", str, ALIAS_OR_KERNEL_NAME)
     if lookup not in LOOKUPS:
         raise ValueError(f'"lookup" is {lookup!r}, but must be {" or ".join(LOOKUPS)}.')
-    aliases = _field(document, "aliases", dict, {})
     kernels = {}
     for kernel, backends in _field(document, "kernels", dict, {}).items():
         _check_keys(backends, BACKENDS, f"the kernel {kernel!r}")
@@ -98,7 +101,7 @@ def _own_facts(document: dict[str, Any]) -> Facts:
     return Facts(
         chips={},
         kernels=kernels,
-        aliases={kernel: _field(aliases, kernel, str, "") for kernel in aliases},
+        aliases=_texts(_field(document, "aliases", dict, {})),
         lookup=lookup,
         lists_only=_field(document, "lists_only", bool, False),
     )
@@ -129,25 +132,29 @@ def _chip(name: str, entry: Any, chip: ChipFacts, names: Table) -> ChipFacts:
     return ChipFacts(
         rows={**chip.rows, **_rows(_field(entry, "list", dict, {}))},
         conditional={**chip.conditional, **{m: _rows(_field(conditional, m, dict, {})) for m in conditional}},
-        added=_rows(_field(entry, "new_kernels", dict, {})) | _by_row(entry, "native", names),
-        removed=_by_row(entry, "remove", names),
+        added=_by_row(entry, ("native", "new_kernels"), names),
+        removed=_by_row(entry, ("remove",), names),
     )
 
 
-def _by_row(entry: dict[str, Any], key: str, names: Table) -> dict[str, DTypeSet]:
+def _by_row(entry: dict[str, Any], keys: Collection[str], names: Table) -> dict[str, DTypeSet]:
     """A user's kernels under their row names. A misspelt one would change nothing, so it is refused."""
     rows: dict[str, DTypeSet] = {}
-    for name, dtypes in _rows(_field(entry, key, dict, {})).items():
-        kernel = names.resolve(name.strip().lower())
-        if kernel is None:
-            close = "".join(f" Did you mean {k}?" for k in get_close_matches(name[:100], names.kernels, 1))
-            raise ValueError(
-                f'"{key}" names {name!r}, which is not a kernel of the base table.{close} '
-                'A kernel that Paddle lacks goes under "new_kernels".'
-            )
-        row = names.row_of(kernel)
-        rows[row] = rows.get(row, NONE) | dtypes
+    for key in keys:
+        for name, dtypes in _rows(_field(entry, key, dict, {})).items():
+            kernel = names.resolve(name.strip().lower())
+            if kernel is None and key != "new_kernels":
+                raise ValueError(
+                    f'"{key}" names {name!r}, which is not a kernel of the base table.{names.suggest(name)} '
+                    'A kernel that Paddle lacks goes under "new_kernels".'
+                )
+            row = names.row_of(kernel or name.strip())
+            rows[row] = rows.get(row, NONE) | dtypes
     return rows
+
+
+def _texts(entries: dict[str, Any]) -> dict[str, str]:
+    return {key: _field(entries, key, str, "") for key in entries}
 
 
 def _rows(entries: dict[str, Any]) -> dict[str, DTypeSet]:

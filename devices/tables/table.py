@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from enum import StrEnum
 from functools import cache, cached_property
 
@@ -59,6 +60,14 @@ class Table:
     def __repr__(self) -> str:
         return f"<{self.title}>"
 
+    @property
+    def notes(self) -> list[str]:
+        """What to tell whoever is shown this table's verdicts."""
+        notes = [f"{self.title}: {self.note}"] if self.note else []
+        if blacklist():
+            notes.append(f"XPU_BLACK_LIST takes out the rows {', '.join(sorted(blacklist()))}.")
+        return notes
+
     @cached_property
     def kernels(self) -> frozenset[str]:
         """The name of every kernel that has a verdict."""
@@ -79,6 +88,11 @@ class Table:
     def resolve(self, name: str) -> str | None:
         """The kernel of this name, else the one with this legacy name."""
         return self._by_name.get(name)
+
+    def suggest(self, name: str) -> str:
+        """A sentence that names the nearest kernel, with a leading space, or nothing."""
+        close = get_close_matches(name[:100].strip().lower(), self.kernels, 1)
+        return f" Did you mean {close[0]}?" if close else ""
 
     def row_of(self, kernel: str) -> str:
         """The kernel's row in the op lists: its legacy name if it has one."""

@@ -1,10 +1,12 @@
-"""What the commands share: `--format`, printing, and the exit on bad input."""
+"""What the commands share: `--format`, `--output`, printing, and the exit on bad input."""
 
+import io
 import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any, TextIO
 
 import typer
@@ -33,7 +35,40 @@ class PageFormat(StrEnum):
 
 _FORMAT = typer.Option("--format", case_sensitive=False, help="How to write the result.")
 FormatOption = Annotated[Format, _FORMAT]
-PageFormatOption = Annotated[PageFormat, _FORMAT]
+PageFormatOption = Annotated[
+    PageFormat | None,
+    typer.Option(
+        "--format",
+        case_sensitive=False,
+        help="How to write the result.",
+        show_default="table, or by --output",
+    ),
+]
+OutputOption = Annotated[
+    Path | None, typer.Option("--output", "-o", dir_okay=False, help="Write the result to this file.")
+]
+
+
+def page_format(chosen: PageFormat | None, output: Path | None) -> PageFormat:
+    """The format that was asked for, else the one that the output file's name implies."""
+    by_suffix = {".json": PageFormat.JSON, ".html": PageFormat.HTML, ".htm": PageFormat.HTML}
+    return chosen or by_suffix.get(output.suffix.lower() if output else "", PageFormat.TABLE)
+
+
+def check_output(output: Path | None) -> None:
+    """Refuse a file that cannot be written before any long work is done."""
+    if output and not output.parent.is_dir():
+        raise ValueError(f"Cannot write {output}: there is no folder {output.parent}.")
+
+
+@contextmanager
+def writing(output: Path | None) -> Iterator[TextIO]:
+    """Standard output, or a file that is written only once the block has succeeded."""
+    if output is None:
+        yield sys.stdout
+    else:
+        yield (text := io.StringIO())
+        output.write_text(text.getvalue(), encoding="utf-8")
 
 
 @contextmanager
@@ -48,12 +83,15 @@ def exit_on_bad_input() -> Iterator[None]:
         raise typer.Exit(BAD_INPUT) from None
 
 
+def printable(value: object) -> str:
+    """A value with its control characters spelled out."""
+    text = str(value)
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 def plain(value: object, style: str = "") -> Text:
     """A value as inert text: no markup is read, and control characters are spelled out."""
-    text = str(value)
-    if not text.isprintable():
-        text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-    return Text(text, style)
+    return Text(printable(value), style)
 
 
 def verdict_text(verdict: str) -> Text:
@@ -78,6 +116,23 @@ def print_table(
 
 def print_json(document: Any, file: TextIO | None = None) -> None:
     print(json.dumps(document, indent=2), file=file)
+
+
+def print_page(template: str, file: TextIO | None = None, **values: Any) -> None:
+    """Print a self-contained HTML page. It is ASCII, so it survives any terminal's encoding."""
+    import jinja2
+
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("xplace.cli", "pages"),
+        autoescape=True,
+        finalize=printable,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    print(
+        pages.get_template(template).render(values).encode("ascii", "xmlcharrefreplace").decode(), file=file
+    )
 
 
 def _cell(value: object) -> Text:
