@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from numpy.exceptions import AxisError
 
 Shape: TypeAlias = tuple[int, ...]
+ShapeLike: TypeAlias = int | Sequence[int]
 Axes: TypeAlias = int | tuple[int, ...] | None
 MAX_DIMENSIONS = 64  # NumPy's limit
 
@@ -24,12 +25,14 @@ def as_int(value: Any, what: str) -> int:
 
 def as_ints(values: Any, what: str) -> tuple[int, ...]:
     """One integer, or a tuple or list of them."""
-    return tuple(as_int(value, what) for value in (values if isinstance(values, tuple | list) else (values,)))
+    if not isinstance(values, (tuple, list)):
+        values = (values,)
+    return tuple([value if type(value) is int else as_int(value, what) for value in values])
 
 
-def as_shape(shape: int | Sequence[int]) -> Shape:
+def as_shape(shape: ShapeLike) -> Shape:
     sizes = as_ints(shape, "Each size in a shape")
-    if any(size < 0 for size in sizes):
+    if sizes and min(sizes) < 0:
         raise ValueError(f"The shape {sizes} has a negative size.")
     return sizes
 

@@ -26,7 +26,7 @@ class Builder:
 
     def __init__(self, target: Target) -> None:
         self.target = target
-        self.words: dict[Hashable, Value] = {}
+        self.words: dict[tuple[Hashable, ...], Value] = {}
         self.arguments: dict[int, Value] = {}
         self.fallible = False
         self.active: Value | None = None  # the lanes that hold data, inside a partial vector

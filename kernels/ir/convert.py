@@ -1,6 +1,7 @@
 """Conversions between all the dtypes, by the same rules on every device."""
 
 import math
+from typing import Any
 
 import ml_dtypes
 import numpy as np
@@ -9,6 +10,8 @@ from xplace import dtypes as dt
 from xplace.dtypes import DType, float32, float64, int32, uint32
 from xplace.kernels.ir.complex import Complex, Number
 from xplace.kernels.ir.value import Value, is_nan, minimum, select
+
+_finfo: Any = ml_dtypes.finfo  # NumPy's knows neither bfloat16 nor float8
 
 
 def cast(x: Number, dtype: DType) -> Number:
@@ -67,7 +70,7 @@ def _widen(x: Value) -> Value:
     wide = x.to(uint32)
     if x.dtype == dt.bfloat16:
         return (wide << 16).view(float32)
-    info, sign_bit = ml_dtypes.finfo(x.dtype), 8 * x.dtype.itemsize - 1
+    info, sign_bit = _finfo(x.dtype), 8 * x.dtype.itemsize - 1
     magnitude = wide & ((1 << sign_bit) - 1)
     normal = ((magnitude << (23 - info.nmant)) + ((126 + info.minexp) << 23)).view(float32)
     subnormal = magnitude.view(int32).to(float32) * float(info.smallest_subnormal)
@@ -88,7 +91,7 @@ def _narrow(x: Value, dtype: DType) -> Value:
     overflow, nan = _special_codes(dtype)
     if dtype == dt.bfloat16:
         return select(is_nan(x), nan, _round_off(x.view(uint32), 16)).to(dtype)
-    info, magnitude = ml_dtypes.finfo(dtype), abs(x)
+    info, magnitude = _finfo(dtype), abs(x)
     normal = _round_off(magnitude.view(uint32) - ((126 + info.minexp) << 23), 23 - info.nmant)
     # Adding a number whose last place is the smallest subnormal leaves the rounded code in the low bits.
     shifter = x.like(float(info.smallest_subnormal) * 2.0**23)

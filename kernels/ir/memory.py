@@ -81,7 +81,12 @@ def load(address: Value, dtype: DType, lanes: int = 0, count: Value | None = Non
 
 
 def store(
-    address: Value, x: Number, lanes: int = 0, count: Value | None = None, align: int = 0, stream: bool = False
+    address: Value,
+    x: Number,
+    lanes: int = 0,
+    count: Value | None = None,
+    align: int = 0,
+    stream: bool = False,
 ) -> None:
     """`write`, for complex numbers too, and for one number to be repeated in every lane."""
     x = by_part(lambda part: part.splat(lanes), x)

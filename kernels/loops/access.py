@@ -117,7 +117,9 @@ class Cursor:
     @staticmethod
     def start(builder: Builder, access: Access, number: int) -> Cursor:
         offset = builder.word("offset", number)
-        return Cursor(access, number, offset if access.slot is None else builder.argument(access.slot) + offset)
+        return Cursor(
+            access, number, offset if access.slot is None else builder.argument(access.slot) + offset
+        )
 
     def _stride(self, axis: int) -> Value:
         return self.position.builder.word("stride", self.number, axis)

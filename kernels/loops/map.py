@@ -63,7 +63,9 @@ def map_cursors(
         shape, operands = tuple(shape[axis] for axis in order), [operand.along(order) for operand in operands]
     inner = shape if flat else shape[-1:]
     accesses = tuple([describe(target, operand, inner, lanes) for operand in operands])
-    if not target.gpu and any(a.memory and a.pattern in (Pattern.STRIDED, Pattern.SCATTERED) for a in accesses):
+    if not target.gpu and any(
+        a.memory and a.pattern in (Pattern.STRIDED, Pattern.SCATTERED) for a in accesses
+    ):
         # A light loop over strided elements is faster one element at a time than with gathers.
         lanes = 1 if steps > 1 and cost < 16 else min(lanes, GATHER_LANES)
 
@@ -78,7 +80,13 @@ def map_cursors(
         height = max(1, width // columns)
     tiles = -(-columns // width)
     words = loop_words(shape, operands) | divisor_words("tiles", tiles)
-    words |= {("rows",): rows, ("columns",): columns, ("width",): width, ("height",): height, ("steps",): steps}
+    words |= {
+        ("rows",): rows,
+        ("columns",): columns,
+        ("width",): width,
+        ("height",): height,
+        ("steps",): steps,
+    }
     kernel = _kernel(target, body, accesses, len(shape), len(shape) - len(inner), lanes, total > 2**31 - 128)
     weight = sum([operand.dtype.itemsize for operand in arrays]) + cost // 2
     program.launch(kernel, words, -(-rows // height) * tiles, total * steps * weight)

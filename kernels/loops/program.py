@@ -11,6 +11,7 @@ from xplace.kernels.ir.target import Target
 from xplace.shapes import Shape, checked_nbytes, dense_strides
 
 RESULT, WORKSPACE, FIRST_OPERAND = range(3)  # a call's argument slots
+MAX_OPERANDS = 256
 
 Words: TypeAlias = dict[tuple[Hashable, ...], int]
 
@@ -93,7 +94,9 @@ class Program:
     def fallible(self) -> bool:
         return any(launch.kernel.fallible for launch in self.launches)
 
-    def launch(self, kernel: Kernel, words: Mapping[tuple[Hashable, ...], int], items: int, work: int) -> None:
+    def launch(
+        self, kernel: Kernel, words: Mapping[tuple[Hashable, ...], int], items: int, work: int
+    ) -> None:
         self.launches.append(Launch(kernel, tuple([words[name] for name in kernel.words]), items, work))
 
     def scalar(self, slot: int, dtype: DType, ndim: int) -> Operand:

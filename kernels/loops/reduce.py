@@ -90,7 +90,11 @@ def _reduce(
         now, outputs, extras = reduction, [output], _constants(constants, shape)
     else:
         state = traits(reduction.term, tuple(operand.dtype for operand in inputs)).results
-        now, outputs, extras = reduction._replace(finish=UNCHANGED), [program.temporary(d, left) for d in state], []
+        now, outputs, extras = (
+            reduction._replace(finish=UNCHANGED),
+            [program.temporary(d, left) for d in state],
+            [],
+        )
 
     if by_row:
         rows.reduce_rows(program, [now], None, shape, (outputs, inputs, extras))

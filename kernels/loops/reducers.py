@@ -34,7 +34,8 @@ class Accumulator:
     def __init__(self, builder: Builder, reducer: Reducer, dtypes: Sequence[DType], lanes: int) -> None:
         self._reducer = reducer
         self._variables = [
-            [Variable(part.splat(lanes)) for part in parts(number)] for number in reducer.empty(builder, dtypes)
+            [Variable(part.splat(lanes)) for part in parts(number)]
+            for number in reducer.empty(builder, dtypes)
         ]
 
     def get(self) -> list[Number]:

@@ -79,7 +79,9 @@ class _Chunk:
         dtypes = traits(stage.term, given).results
 
         def add_to(accumulator: Accumulator, column: Value, count: Value | None) -> None:
-            state = stage.term.results(*[c.load() for c in self.at(inputs, column, count, self.width)], *earlier)
+            state = stage.term.results(
+                *[c.load() for c in self.at(inputs, column, count, self.width)], *earlier
+            )
             if builder.active is not None:
                 pairs = zip(state, reducer.empty(builder, dtypes), strict=True)
                 state = [by_part(partial(select, builder.active), *pair) for pair in pairs]
@@ -123,15 +125,23 @@ class _Chunk:
 
         if x.dtype.itemsize == 8:
             bits = x.view(uint64)
-            return (swap(bits.to(uint32)).to(uint64) | swap((bits >> 32).to(uint32)).to(uint64) << 32).view(x.dtype)
+            return (swap(bits.to(uint32)).to(uint64) | swap((bits >> 32).to(uint32)).to(uint64) << 32).view(
+                x.dtype
+            )
         return swap(x.view(uint32)).view(x.dtype) if x.is_float else swap(x.to(uint32)).to(x.dtype)
 
-    def write(self, then: Formula, outputs: Sequence[Cursor], inputs: Sequence[Cursor], results: Sequence[Number]) -> None:
+    def write(
+        self, then: Formula, outputs: Sequence[Cursor], inputs: Sequence[Cursor], results: Sequence[Number]
+    ) -> None:
         dtypes: list[DType] = [cursor.access.dtype for cursor in outputs]
-        width = self.width if self.builder.target.gpu else min(self.width, lanes_for(self.builder.target, dtypes))
+        width = (
+            self.width if self.builder.target.gpu else min(self.width, lanes_for(self.builder.target, dtypes))
+        )
 
         def visit(column: Value, count: Value | None) -> None:
-            values = then.results(*[cursor.load() for cursor in self.at(inputs, column, count, width)], *results)
+            values = then.results(
+                *[cursor.load() for cursor in self.at(inputs, column, count, width)], *results
+            )
             for cursor, value in zip(self.at(outputs, column, count, width), values, strict=True):
                 cursor.store(value)
 

@@ -10,7 +10,13 @@ from xplace.shapes import Shape
 
 
 def scan(
-    program: Program, reduction: Reduction, shape: Shape, axis: int, output: Operand, x: Operand, initial: bool
+    program: Program,
+    reduction: Reduction,
+    shape: Shape,
+    axis: int,
+    output: Operand,
+    x: Operand,
+    initial: bool,
 ) -> None:
     """With `initial`, the output is one longer along `axis`, and starts with the total of no elements."""
     single = replaced(shape, axis, 1)
@@ -33,9 +39,13 @@ def scan(
 
     carried = reduction._replace(finish=Formula(_finish_with_carry, (reduction,)))
     for first, count, steps in (0, whole, GROUP), (whole, min(rest, 1), rest):
-        place, source = (grouped(item, axis, start=first * GROUP, apart=GROUP, step=1) for item in (output, x))
+        place, source = (
+            grouped(item, axis, start=first * GROUP, apart=GROUP, step=1) for item in (output, x)
+        )
         carry = grouped(carries, axis, start=first, apart=1)
-        fold(program, carried, replaced(shape, axis, count), steps, ([place], [source], [carry]), running=True)
+        fold(
+            program, carried, replaced(shape, axis, count), steps, ([place], [source], [carry]), running=True
+        )
 
 
 def _finish_with_carry(reduction: Reduction, total: Number, carry: Number) -> list[Number]:

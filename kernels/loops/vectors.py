@@ -8,7 +8,9 @@ from xplace.kernels.ir.memory import leading
 from xplace.kernels.ir.target import Target
 from xplace.kernels.ir.value import Value
 
-Visit: TypeAlias = Callable[[Value, Value | None], None]  # given a column, and a count if the vector is partial
+Visit: TypeAlias = Callable[
+    [Value, Value | None], None
+]  # given a column, and a count if the vector is partial
 
 
 def lanes_for(target: Target, dtypes: Sequence[DType]) -> int:
