@@ -87,7 +87,7 @@ def _grid_function(kernel):
     text = text.replace("call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()", "load i32, ptr @block")
     text = text.replace("call i32 @llvm.nvvm.read.ptx.sreg.tid.x()", "load i32, ptr @thread")
     parameters = re.search(rf"@{cuda_entry.NAME}\((.*?)\)", text)[1]
-    (address,) = compiler.load(text + _DRIVER.replace("PARAMETERS", parameters), kernel.target, "grid")
+    address = compiler.load(text + _DRIVER.replace("PARAMETERS", parameters), kernel.target, "grid")
     return ctypes.PYFUNCTYPE(None, ctypes.c_int32, *[ctypes.c_uint64] * (parameters.count(",") + 1))(address)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from xplace.devices.base import Executable, Spec, Storage
 from xplace.devices.cpu import pool, threads
 from xplace.devices.cpu.native import field, python_function, set_field, symbol
-from xplace.dtypes import float64, int64
+from xplace.dtypes import float64, int32, int64
 from xplace.kernels.ir.builder import Builder, Variable, raise_failure
 from xplace.kernels.ir.compiler import host_target, load
 from xplace.kernels.ir.memory import read, write
@@ -23,15 +23,17 @@ from xplace.kernels.loops.program import FIRST_OPERAND, MAX_OPERANDS, RESULT, WO
 _LONG_WORK = 1 << 18  # from here on, other Python threads may run meanwhile
 
 # A record has these fields, then the addresses of its lists.
-_OPERANDS, _LAUNCHES, _WORKSPACE, _SPEC, _ALLOCATE, _DTYPE, _NDIM, _SHARED, _IS_LONG = range(9)
-_KINDS_AT, _SHAPE_AT, _STRIDES_AT, _LAUNCHES_AT = range(9, 13)
+_OPERANDS, _LAUNCHES, _WORKSPACE, _SPEC, _SHELF, _ADD_BUFFER, _DTYPE, _NDIM, _SHARED, _IS_LONG = range(10)
+_KINDS_AT, _SHAPE_AT, _STRIDES_AT, _LAUNCHES_AT = range(10, 14)
 _BODY, _ITEMS, _THREADS, _WORDS, _LAUNCH_FIELDS = range(5)
 _ARRAY, _FLOAT, _INTEGER = range(3)
 
 _METH_FASTCALL = 0x80
-_NEW_FROM_DESCR = 94  # PyArray_NewFromDescr's place in NumPy's C API, which is fixed for all versions
+_NEW_FROM_DESCR, _SET_BASE_OBJECT = 94, 282  # places in NumPy's C API, which are fixed for all versions
+_WRITEABLE = 0x400
 _DATA_AT = object.__basicsize__  # an ndarray's first field is the address of its data
 _TYPE_AT = object.__basicsize__ - 8  # the last field of every object's header
+_NO_WORKSPACE = "Cannot allocate the memory for the partial results of an op."
 _NOT_AN_ARRAY = "An operand wraps an xplace array, but is not one. Pass the array itself."
 
 _new_function = python_function(
@@ -60,11 +62,13 @@ def executable(program: Program, operands: int, spec: Spec | None) -> Executable
     scalars = [program.scalars.get(FIRST_OPERAND + number) for number in range(operands)]
     kinds = [_ARRAY if dtype is None else _FLOAT if dtype == float64 else _INTEGER for dtype in scalars]
     dtype, shape, strides, _ = program.result or (int64, (), (), True)
-    allocate = None
+    shelf = add_buffer = None
     if spec is not None and (nbytes := spec.size * dtype.itemsize) >= pool.SMALLEST:
-        allocate = partial(pool.memory_pool.allocate, pool.size_class(nbytes), shape, dtype, strides)
+        size = pool.size_class(nbytes)
+        shelf = pool.memory_pool._shelf(size)
+        add_buffer = partial(pool.memory_pool._add, size, f"{dtype} of shape {shape}")
     is_long = sum([launch.work for launch in program.launches]) >= _LONG_WORK
-    fields = operands, len(program.launches), program.workspace, keep(spec), keep(allocate), keep(dtype)
+    fields = operands, len(program.launches), program.workspace, *map(keep, (spec, shelf, add_buffer, dtype))
     lists = map(listed, (kinds, shape, strides, launches))
     record = np.array([*fields, len(shape), shared, is_long, *lists], int64)
     function: Executable = _new_function(_method(), (record, kept), None)
@@ -73,13 +77,13 @@ def executable(program: Program, operands: int, spec: Spec | None) -> Executable
 
 @cache
 def _body(kernel: Kernel) -> int:
-    return load(kernel.text, kernel.target, "body")[0]
+    return load(kernel.text, kernel.target, "body")
 
 
 @cache
 def _method() -> int:
     """The address of a `PyMethodDef`. It is never freed, as functions may use it until the process ends."""
-    (entry,) = load(_entry(Builder(host_target())), host_target(), "entry")
+    entry = load(_entry(Builder(host_target())), host_target(), "entry", glue=True)
     name = b"kernel\0"
     start = python_function("PyMem_RawMalloc", ctypes.c_void_p, ctypes.c_size_t)(32 + len(name))
     content = np.array([start + 32, entry, _METH_FASTCALL, 0], int64).tobytes() + name
@@ -102,24 +106,70 @@ def _slot_offset(name: str) -> int:
 
 
 def _entry(builder: Builder) -> str:
-    def python(name: str, *args: Value) -> Value:
-        return builder.call(symbol(name), *args)
-
-    def give_up_if(condition: Value, *owned: Value) -> None:
-        with builder.when(condition):
-            for item in owned:
-                python("Py_DecRef", item)
-            builder.leave(null)
-
-    def owned(item: Value) -> Value:
-        python("Py_IncRef", item)
-        return item
-
     null, args = builder.constant(0), builder.parameter("args")
-    data_at, spec_at = _slot_offset("_data"), _slot_offset("_spec")
-    record = read(python("PyTuple_GetItem", builder.parameter("self"), null) + _DATA_AT, int64)
+    record = _data(_python("PyTuple_GetItem", builder.parameter("self"), null))
     arguments = builder.stack(8 * (FIRST_OPERAND + MAX_OPERANDS))
+    _read_operands(record, args, arguments)
 
+    spec, result = field(record, _SPEC), Variable(null)
+    with builder.when(spec == 0):
+        result.set(_owned(field(args, 0)))
+    with builder.when(spec != 0):
+        ndarray = _new_ndarray(record)
+        result.set(_python("PyType_GenericAlloc", null.like(id(Storage._public)), null))
+        _give_up_if(result.get() == 0, ndarray)
+        write(result.get() + _slot_offset("_data"), ndarray)
+        write(result.get() + _slot_offset("_spec"), _owned(spec))
+        set_field(arguments, RESULT, _data(ndarray))
+
+    workspace = Variable(null)
+    with builder.when(field(record, _WORKSPACE) != 0):
+        workspace.set(_python("PyMem_RawMalloc", field(record, _WORKSPACE) + 64))
+        with builder.when(workspace.get() == 0):
+            _python("PyErr_SetObject", null.like(id(MemoryError)), null.like(id(_NO_WORKSPACE)))
+        _give_up_if(workspace.get() == 0, result.get())
+        set_field(arguments, WORKSPACE, (workspace.get() + 63) & ~63)
+
+    interpreter = Variable(null)
+    with builder.when(field(record, _IS_LONG) != 0):
+        interpreter.set(builder.call(symbol("PyEval_SaveThread")))
+    status = _run_launches(builder, record, arguments)
+    with builder.when(interpreter.get() != 0):
+        _python("PyEval_RestoreThread", interpreter.get())
+    with builder.when(workspace.get() != 0):
+        _python("PyMem_RawFree", workspace.get())
+
+    with builder.when(status != 0):
+        code = _python("PyLong_FromSsize_t", status)
+        _python("PyObject_CallOneArg", null.like(id(raise_failure)), code)
+        _python("Py_DecRef", code)
+    _give_up_if(status != 0, result.get())
+    return builder.finish("i64 @entry(i64 %self, i64 %args, i64 %count)", result.get())
+
+
+def _python(name: str, *args: Value) -> Value:
+    return args[0].builder.call(symbol(name), *args)
+
+
+def _owned(item: Value) -> Value:
+    _python("Py_IncRef", item)
+    return item
+
+
+def _data(ndarray: Value) -> Value:
+    return read(ndarray + _DATA_AT, int64)
+
+
+def _give_up_if(condition: Value, *owned: Value) -> None:
+    """Return to Python, which finds an exception set."""
+    with condition.builder.when(condition):
+        for item in owned:
+            _python("Py_DecRef", item)
+        condition.builder.leave(condition.builder.constant(0))
+
+
+def _read_operands(record: Value, args: Value, arguments: Value) -> None:
+    builder = record.builder
     with builder.loop(0, field(record, _OPERANDS)) as number:
         kind, operand = field(field(record, _KINDS_AT), number), field(args, number)
         slot = number + FIRST_OPERAND
@@ -127,58 +177,39 @@ def _entry(builder: Builder) -> str:
             # A proxy that forwards attributes to an array finds the array's plan, but has no slots to read.
             foreign = read(operand + _TYPE_AT, int64) != id(Storage._public)
             with builder.when(foreign):
-                python("PyErr_SetObject", null.like(id(TypeError)), null.like(id(_NOT_AN_ARRAY)))
-            give_up_if(foreign)
-            set_field(arguments, slot, read(read(operand + data_at, int64) + _DATA_AT, int64))
+                _python("PyErr_SetObject", record.like(id(TypeError)), record.like(id(_NOT_AN_ARRAY)))
+            _give_up_if(foreign)
+            set_field(arguments, slot, _data(read(operand + _slot_offset("_data"), int64)))
         with builder.when(kind == _INTEGER):
-            set_field(arguments, slot, python("PyLong_AsUnsignedLongLongMask", operand))
+            set_field(arguments, slot, _python("PyLong_AsUnsignedLongLongMask", operand))
         with builder.when(kind == _FLOAT):
             set_field(arguments, slot, builder.call(symbol("PyFloat_AsDouble"), operand, result=float64))
-            give_up_if(python("PyErr_Occurred") != 0)
+            _give_up_if(builder.call(symbol("PyErr_Occurred")) != 0)
 
-    spec, allocate, result = field(record, _SPEC), field(record, _ALLOCATE), Variable(null)
-    with builder.when(spec == 0):
-        result.set(owned(field(args, 0)))
-    with builder.when(spec != 0):
-        data = Variable(null)
-        with builder.when(allocate != 0):
-            data.set(python("PyObject_CallNoArgs", allocate))
-        with builder.when(allocate == 0):
-            layout = [field(record, index) for index in (_NDIM, _SHAPE_AT, _STRIDES_AT)]
-            ndarray, dtype = null.like(id(np.ndarray)), owned(field(record, _DTYPE))
-            data.set(
-                builder.call(_numpy_function(_NEW_FROM_DESCR), ndarray, dtype, *layout, null, null, null)
-            )
-        give_up_if(data.get() == 0)
-        result.set(python("PyType_GenericAlloc", null.like(id(Storage._public)), null))
-        give_up_if(result.get() == 0, data.get())
-        write(result.get() + data_at, data.get())
-        write(result.get() + spec_at, owned(spec))
-        set_field(arguments, RESULT, read(data.get() + _DATA_AT, int64))
 
-    workspace = Variable(null)
-    with builder.when(field(record, _WORKSPACE) != 0):
-        workspace.set(python("PyMem_RawMalloc", field(record, _WORKSPACE) + 64))
-        with builder.when(workspace.get() == 0):
-            python("PyErr_NoMemory")
-        give_up_if(workspace.get() == 0, result.get())
-        set_field(arguments, WORKSPACE, (workspace.get() + 63) & ~63)
-
-    interpreter = Variable(null)
-    with builder.when(field(record, _IS_LONG) != 0):
-        interpreter.set(python("PyEval_SaveThread"))
-    status = _run_launches(builder, record, arguments)
-    with builder.when(interpreter.get() != 0):
-        python("PyEval_RestoreThread", interpreter.get())
-    with builder.when(workspace.get() != 0):
-        python("PyMem_RawFree", workspace.get())
-
-    with builder.when(status != 0):
-        code = python("PyLong_FromSsize_t", status)
-        python("PyObject_CallOneArg", null.like(id(raise_failure)), code)
-        python("Py_DecRef", code)
-    give_up_if(status != 0, result.get())
-    return builder.finish("i64 @entry(i64 %self, i64 %args, i64 %count)", result.get())
+def _new_ndarray(record: Value) -> Value:
+    """The result's ndarray, over memory of its own or over a buffer of the pool."""
+    builder, null, shelf = record.builder, record.like(0), field(record, _SHELF)
+    buffer, address, flags = Variable(null), Variable(null), Variable(null)
+    with builder.when(shelf != 0):
+        left = Variable(_python("PyList_Size", shelf))
+        with builder.while_(lambda: (left.get() > 0) & (buffer.get() == 0)):
+            left.set(left.get() - 1)
+            candidate = _python("PyList_GetItem", shelf, left.get())
+            with builder.when(read(candidate, int32) == 1):  # its reference count: the shelf's alone
+                buffer.set(_owned(candidate))
+        with builder.when(buffer.get() == 0):
+            buffer.set(_python("PyObject_CallNoArgs", field(record, _ADD_BUFFER)))
+        _give_up_if(buffer.get() == 0)
+        address.set(_data(buffer.get()))
+        flags.set(null.like(_WRITEABLE))
+    kind = null.like(id(np.ndarray)), _owned(field(record, _DTYPE))
+    layout = [field(record, index) for index in (_NDIM, _SHAPE_AT, _STRIDES_AT)]
+    ndarray = builder.call(_numpy_function(_NEW_FROM_DESCR), *kind, *layout, address.get(), flags.get(), null)
+    _give_up_if(ndarray == 0, buffer.get())
+    with builder.when(buffer.get() != 0):
+        builder.call(_numpy_function(_SET_BASE_OBJECT), ndarray, buffer.get())  # it takes our reference
+    return ndarray
 
 
 def _run_launches(builder: Builder, record: Value, arguments: Value) -> Value:

@@ -1,39 +1,36 @@
 """Memory for large results.
 
-Fresh memory costs a page fault for each page, which takes longer than most ops do. So a result's buffer is
-kept when its last view goes, for the next result of about that size.
+Fresh memory costs a page fault for each page, which takes longer than most ops do. So the pool holds on to
+the newest buffers. A result and all its views refer to their buffer, and one that only the pool still refers
+to is free for the next result of about that size. No code runs when a result dies.
 """
 
 import mmap
 import sys
-import weakref
+from collections import deque
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
-from xplace.dtypes import DType
-from xplace.shapes import Shape, as_int
+from xplace.devices.base import HostArray
+from xplace.shapes import as_int
 
 SMALLEST = 1 << 17  # malloc serves smaller results from memory that it already has
 
 
 class MemoryPool:
-    """Idle buffers for the results of ops on the host. They take at most `limit` bytes, 1 GiB by default.
-
-    It takes no lock, as a buffer can return in the middle of any other call, from the garbage collector.
-    Each step is one atomic operation on a list or a dict.
-    """
+    """Buffers for the results of ops on the host. It holds at most `limit` bytes, 1 GiB by default."""
 
     def __init__(self) -> None:
         self._limit = 1 << 30
-        self._idle: dict[int, list[mmap.mmap]] = {}  # by size, the size that has waited longest first
-        self._idle_bytes = 0
-        self._lent: dict[int, tuple[weakref.ref[Any], mmap.mmap]] = {}
+        self._shelves: dict[int, list[HostArray]] = {}
+        self._sizes: deque[int] = deque()  # of the buffers held, oldest first
+        self._nbytes = 0
 
     @property
-    def idle_bytes(self) -> int:
-        return self._idle_bytes
+    def nbytes(self) -> int:
+        """The size of the buffers held, whether or not a result still uses them."""
+        return self._nbytes
 
     @property
     def limit(self) -> int:
@@ -47,51 +44,43 @@ class MemoryPool:
         self._shrink(nbytes)
 
     def empty(self) -> None:
-        """Give every idle buffer back to the system."""
+        """Let go of every buffer. One that a result uses returns to the system when the result does."""
         self._shrink(0)
 
-    def allocate(self, size: int, shape: Shape, dtype: DType, strides: Shape) -> np.ndarray[Any, Any]:
-        """An array in a buffer of `size` bytes, which `size_class` gave."""
-        try:
-            buffer = self._idle[size].pop()
-            self._idle_bytes -= size
-        except LookupError:
-            buffer = self._map(size, shape, dtype)
-        array = np.ndarray(shape, dtype, buffer, 0, strides)
-        # Every view has this array as its base, and a DLPack capsule holds one of them.
-        watch = weakref.ref(array, self._take_back)
-        self._lent[id(watch)] = watch, buffer
-        return array
+    def _shelf(self, size: int) -> list[HostArray]:
+        """The buffers of one size, oldest first. Generated code searches this list for a free one."""
+        return self._shelves.setdefault(size, [])
 
-    def _map(self, size: int, shape: Shape, dtype: DType) -> mmap.mmap:
+    def _add(self, size: int, purpose: str) -> HostArray:
+        held = size <= self._limit
+        if held:
+            self._shrink(self._limit - size)
+        buffer = np.frombuffer(self._map(size, purpose), np.uint8)
+        if held:
+            self._shelf(size).append(buffer)
+            self._nbytes += size
+            self._sizes.append(size)
+        return buffer
+
+    def _map(self, size: int, purpose: str) -> mmap.mmap:
         for _ in range(2):
             with suppress(OSError, OverflowError):
-                buffer = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+                memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
                 break
             self.empty()
         else:
-            raise MemoryError(f"Cannot allocate {size / 2**30:,.2f} GiB for {dtype} of shape {shape}.")
+            raise MemoryError(f"Cannot allocate {size / 2**30:,.2f} GiB for {purpose}.")
         if sys.platform == "linux":
             with suppress(OSError):  # a kernel without huge pages
-                buffer.madvise(mmap.MADV_HUGEPAGE)
-        return buffer
-
-    def _take_back(self, watch: weakref.ref[Any]) -> None:
-        buffer = self._lent.pop(id(watch))[1]
-        size = len(buffer)
-        if size <= self._limit:
-            self._idle.setdefault(size, []).append(buffer)
-            self._idle_bytes += size
-            if self._idle_bytes > self._limit:
-                self._idle[size] = self._idle.pop(size, [])
-                self._shrink(self._limit)
+                memory.madvise(mmap.MADV_HUGEPAGE)
+        return memory
 
     def _shrink(self, nbytes: int) -> None:
-        for size, buffers in list(self._idle.items()):
-            with suppress(IndexError):
-                while self._idle_bytes > nbytes:
-                    buffers.pop(0)
-                    self._idle_bytes -= size
+        with suppress(IndexError):  # another thread took the last one
+            while self._nbytes > nbytes:
+                size = self._sizes.popleft()
+                self._nbytes -= size
+                del self._shelves[size][0]
 
 
 def size_class(nbytes: int) -> int:

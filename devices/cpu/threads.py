@@ -55,7 +55,7 @@ def shared_launch(target: Target) -> int:
     os.register_at_fork(after_in_child=lambda: ctypes.memset(start, 0, nbytes))  # a child has no workers
     shared = start + -start % _RECORD_BYTES
     text = "".join(write(Builder(target), shared) for write in (_drain, _worker, _launch))
-    return load(text, target, "launch")[0]
+    return load(text, target, "launch", glue=True)
 
 
 def _pointer(record: Value, index: int) -> str:

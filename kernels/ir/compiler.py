@@ -25,14 +25,14 @@ def host_target() -> Target:
     return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
 
 
-def _new_machine(target: Target) -> Any:
+def _new_machine(target: Target, effort: int = 2) -> Any:
     # The processor's name implies features that a virtual machine may hide, so those are switched off.
     known = llvm.get_host_cpu_features() if target.triple == llvm.get_process_triple() else ()
     flags = [("+" if name in target.features else "-") + name for name in sorted({*known, *target.features})]
     return llvm.Target.from_triple(target.triple).create_target_machine(
         cpu=target.processor,
         features=",".join(flags),
-        opt=2,
+        opt=effort,
         codemodel="default" if target.ptx else "jitdefault",
     )
 
@@ -40,11 +40,15 @@ def _new_machine(target: Target) -> Any:
 _machine = cache(_new_machine)
 
 
-def _optimised(text: str, target: Target) -> Any:
-    machine = _machine(target)
+def _parsed(text: str, target: Target) -> Any:
     module = llvm.parse_assembly(text)
-    module.triple, module.data_layout = target.triple, str(machine.target_data)
+    module.triple, module.data_layout = target.triple, str(_machine(target).target_data)
     module.verify()
+    return module
+
+
+def _optimised(text: str, target: Target) -> Any:
+    module, machine = _parsed(text, target), _machine(target)
     # The loops arrive as vectors. Unrolling them only pays on a GPU, where it keeps more loads in flight.
     options = llvm.create_pipeline_tuning_options(speed_level=2 if target.ptx else 1)
     options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False
@@ -60,10 +64,11 @@ def assembly(text: str, target: Target) -> str:
         return str(_machine(target).emit_assembly(_optimised(text, target)))
 
 
-def load(text: str, target: Target, *functions: str) -> list[int]:
-    """Compile into this process, and give the functions' addresses."""
+def load(text: str, target: Target, function: str, *, glue: bool = False) -> int:
+    """The function's address, compiled into this process. `glue` is mostly calls, not worth optimising."""
     with _LOCK:
-        engine = llvm.create_mcjit_compiler(_optimised(text, target), _new_machine(target))
+        module = (_parsed if glue else _optimised)(text, target)
+        engine = llvm.create_mcjit_compiler(module, _new_machine(target, 0 if glue else 2))
         engine.finalize_object()
         _ENGINES.append(engine)
-        return [engine.get_function_address(function) for function in functions]
+        return int(engine.get_function_address(function))

@@ -23,6 +23,11 @@ class Target:
         """Without these instructions LLVM calls a runtime library that the process may not hold."""
         return self.ptx or "f16c" in self.features or self.triple.startswith(("aarch64", "arm64"))
 
+    @property
+    def streams(self) -> bool:
+        """Whether stores can pass by the cache, which saves reading each line before it is written."""
+        return not self.gpu and "avx" in self.features
+
     def masks(self, itemsize: int) -> bool:
         """Whether LLVM's masked loads and stores of such elements stay compact."""
         return self.gpu or "avx512bw" in self.features or ("avx" in self.features and itemsize >= 4)

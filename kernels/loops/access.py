@@ -44,7 +44,7 @@ class Access(NamedTuple):
     pattern: Pattern
     moves: bool  # False if it is the same element all through the loop
     align: int = 0
-    stream: bool = False
+    stream: int = 0  # if whole vectors are stored past the cache, their alignment
 
 
 def describe(target: Target, operand: Operand, inner: Shape, lanes: int) -> Access:
@@ -189,7 +189,9 @@ class Cursor:
     def store(self, x: Number) -> None:
         access = self.access
         assert x.dtype == access.dtype, (x.dtype, access.dtype)
-        if access.pattern is Pattern.DENSE:
-            memory.store(self.position, x, self.lanes, self.count, access.align, access.stream)
+        if access.stream and self.count is None:
+            memory.store(self.position, x, self.lanes, None, access.stream, stream=True)
+        elif access.pattern is Pattern.DENSE:
+            memory.store(self.position, x, self.lanes, self.count, access.align)
         else:
             memory.store(self._spread(), x, self.lanes, self.count)

@@ -23,12 +23,13 @@ from xplace.kernels.loops.access import (
 )
 from xplace.kernels.loops.dimensions import simplified
 from xplace.kernels.loops.formula import Formula, traits
-from xplace.kernels.loops.program import Kernel, Operand, Program
-from xplace.kernels.loops.vectors import lanes_for, visit_all, visit_one
+from xplace.kernels.loops.program import RESULT, Kernel, Operand, Program
+from xplace.kernels.loops.vectors import lanes_for, visit_after, visit_all, visit_one
 from xplace.shapes import Shape
 
 TILE = 4096  # elements in a CPU item
 TRANSPOSED_TILE = 64  # the width and height at which both orders of a tile stay in the first-level cache
+STREAMED = 1 << 25  # bytes of result from which the cache could not keep it for the next op anyway
 GATHER_LANES = 16  # most CPUs gather element by element, so more lanes would only lengthen the code
 
 
@@ -71,6 +72,10 @@ def map_cursors(
 
     columns = math.prod(inner)
     rows = total // columns
+    first, itemsize = accesses[0], operands[0].dtype.itemsize
+    dense_result = first.slot == RESULT and first.pattern is Pattern.DENSE and across is None and steps == 1
+    if target.streams and dense_result and total * itemsize >= STREAMED and columns >= 512 and lanes >= 4:
+        accesses = (first._replace(stream=min(64, lanes * itemsize)), *accesses[1:])
     if target.gpu:
         width, height = lanes, 1
     elif across is not None:
@@ -106,7 +111,7 @@ def _transposed_axis(arrays: Sequence[Operand]) -> int | None:
 def _kernel(
     target: Target, body: Formula, accesses: tuple[Access, ...], ndim: int, outer: int, lanes: int, wide: bool
 ) -> Kernel:
-    builder = Builder(target)
+    builder, stream = Builder(target), accesses[0].stream
     starts = [Cursor.start(builder, access, n).tiled(ndim - 1, lanes) for n, access in enumerate(accesses)]
 
     def walk(row: Value, start: Value, stop: Value) -> None:
@@ -116,7 +121,12 @@ def _kernel(
         def visit(column: Value, count: Value | None) -> None:
             body(*[cursor.vector(column, range(outer, ndim), lanes, count, wide) for cursor in cursors])
 
-        (visit_one if target.gpu else visit_all)(start, stop, lanes, visit)
+        if stream:
+            itemsize = accesses[0].dtype.itemsize
+            head = (-(cursors[0].position + start * itemsize) & (stream - 1)) / itemsize
+            visit_after(head, start, stop, lanes, visit)
+        else:
+            (visit_one if target.gpu else visit_all)(start, stop, lanes, visit)
 
     begin, end, columns = builder.parameter("begin"), builder.parameter("end"), builder.word("columns")
     if target.gpu:
@@ -130,4 +140,6 @@ def _kernel(
             band, tile = divide(item, "tiles", wide)
             with builder.loop(band * height, minimum((band + 1) * height, builder.word("rows"))) as row:
                 walk(row, tile * width, minimum((tile + 1) * width, columns))
+    if stream:
+        builder.statement("call void @llvm.x86.sse.sfence()")  # nothing else orders such stores
     return Kernel(builder)

@@ -6,7 +6,7 @@ from typing import TypeAlias
 from xplace.dtypes import DType, compute_dtype
 from xplace.kernels.ir.memory import leading
 from xplace.kernels.ir.target import Target
-from xplace.kernels.ir.value import Value
+from xplace.kernels.ir.value import Value, minimum, select
 
 Visit: TypeAlias = Callable[
     [Value, Value | None], None
@@ -45,3 +45,14 @@ def visit_all(start: Value, stop: Value, lanes: int, visit: Visit) -> None:
         visit(column, None)
     if lanes > 1:
         visit_partial(stop - rest, rest, lanes, visit)
+
+
+def visit_after(head: Value, start: Value, stop: Value, lanes: int, visit: Visit) -> None:
+    """`visit_all`, with the first `head` elements as a partial vector. Both ends share their code."""
+    first = minimum(start + head, stop)
+    last = stop - ((stop - first) & (lanes - 1))
+    with start.builder.loop(0, 2) as turn:
+        column = select(turn == 0, start, last)
+        visit_partial(column, select(turn == 0, first, stop) - column, lanes, visit)
+        with start.builder.loop(select(turn == 0, first, last), last, lanes) as column:
+            visit(column, None)
