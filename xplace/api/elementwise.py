@@ -1,12 +1,16 @@
 """Elementwise functions. Operands broadcast, and a Python number takes the dtype of the array beside it."""
 
+import numpy as np
+
 from xplace.core.array import Array
-from xplace.core.dispatch import binary, unary
-from xplace.dtypes import Scalar
-from xplace.kernels.ops import arithmetic, logic
+from xplace.core.dispatch import binary, run, unary
+from xplace.core.gate import not_an_array
+from xplace.dtypes import INTEGER, Scalar
+from xplace.kernels.ops import arithmetic, logic, numbers, powers
 from xplace.shapes import as_int
 
 __all__ = [
+    "abs",
     "add",
     "bitwise_and",
     "bitwise_invert",
@@ -14,20 +18,46 @@ __all__ = [
     "bitwise_or",
     "bitwise_right_shift",
     "bitwise_xor",
+    "ceil",
+    "clip",
+    "conj",
+    "copysign",
     "divide",
     "divide_raw",
     "equal",
+    "floor",
     "floor_divide",
     "greater",
     "greater_equal",
+    "hypot",
+    "imag",
+    "isfinite",
+    "isinf",
+    "isnan",
     "less",
     "less_equal",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
+    "maximum",
+    "minimum",
     "multiply",
     "negative",
+    "nextafter",
     "not_equal",
     "positive",
+    "pow",
+    "real",
+    "reciprocal",
     "remainder",
+    "round",
+    "sign",
+    "signbit",
+    "sqrt",
+    "square",
     "subtract",
+    "trunc",
 ]
 
 
@@ -138,3 +168,149 @@ def bitwise_left_shift(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
 def bitwise_right_shift(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """x1 >> x2. A count that is negative or past the width gives 0, or -1 for a negative x1."""
     return binary(logic.BITWISE_RIGHT_SHIFT, x1, x2)
+
+
+def clip(x: Array, /, min: Array | float | None = None, max: Array | float | None = None) -> Array:
+    """x limited to the bounds that are given. NaN in any of the three gives NaN. If min > max, max wins."""
+    if isinstance(x, Scalar):
+        raise not_an_array(numbers.CLIP, x)
+    if (type(min) is int or type(max) is int) and getattr(x, "dtype", None) in INTEGER:
+        # A bound that the dtype cannot reach limits nothing, and would not fit it.
+        limits = np.iinfo(x.dtype)
+        min = None if type(min) is int and min < limits.min else min
+        max = None if type(max) is int and max > limits.max else max
+    if min is None:
+        return unary(numbers.CLIP, x, ()) if max is None else binary(numbers.CLIP, x, max, (("max",),))
+    if max is None:
+        return binary(numbers.CLIP, x, min, (("min",),))
+    return run(numbers.CLIP, (x, min, max), ("min", "max"))
+
+
+def maximum(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """The larger of each pair. NaN propagates, and +0 is above -0."""
+    return binary(numbers.MAXIMUM, x1, x2)
+
+
+def minimum(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """The smaller of each pair. NaN propagates, and -0 is below +0."""
+    return binary(numbers.MINIMUM, x1, x2)
+
+
+def logical_and(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """Whether both are true. Any number but zero is true."""
+    return binary(numbers.LOGICAL_AND, x1, x2)
+
+
+def logical_or(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """Whether either is true. Any number but zero is true."""
+    return binary(numbers.LOGICAL_OR, x1, x2)
+
+
+def logical_xor(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """Whether exactly one is true. Any number but zero is true."""
+    return binary(numbers.LOGICAL_XOR, x1, x2)
+
+
+def logical_not(x: Array, /) -> Array:
+    """Whether x is false or zero."""
+    return unary(numbers.LOGICAL_NOT, x)
+
+
+def abs(x: Array, /) -> Array:
+    """|x|, which is real for complex x. A signed integer's minimum wraps to itself."""
+    return unary(numbers.ABS, x)
+
+
+def sign(x: Array, /) -> Array:
+    """-1, 0, 1 or NaN. For complex x it is x / |x|, and 0 for 0."""
+    return unary(numbers.SIGN, x)
+
+
+def signbit(x: Array, /) -> Array:
+    """Whether the sign bit is set, as it is in -0."""
+    return unary(numbers.SIGNBIT, x)
+
+
+def copysign(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """The magnitude of x1 with the sign bit of x2."""
+    return binary(numbers.COPYSIGN, x1, x2)
+
+
+def nextafter(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """The number next to x1 in the direction of x2."""
+    return binary(numbers.NEXTAFTER, x1, x2)
+
+
+def real(x: Array, /) -> Array:
+    """The real part, as a new array."""
+    return unary(numbers.REAL, x)
+
+
+def imag(x: Array, /) -> Array:
+    """The imaginary part, as a new array. That of a real number is 0."""
+    return unary(numbers.IMAG, x)
+
+
+def conj(x: Array, /) -> Array:
+    """The complex conjugate, as a new array."""
+    return unary(numbers.CONJ, x)
+
+
+def ceil(x: Array, /) -> Array:
+    """The smallest integer that is not below x, in the dtype of x."""
+    return unary(numbers.CEIL, x)
+
+
+def floor(x: Array, /) -> Array:
+    """The largest integer that is not above x, in the dtype of x."""
+    return unary(numbers.FLOOR, x)
+
+
+def trunc(x: Array, /) -> Array:
+    """x without its fraction, in the dtype of x."""
+    return unary(numbers.TRUNC, x)
+
+
+def round(x: Array, /) -> Array:
+    """The nearest integer, in the dtype of x. A tie goes to the even one."""
+    return unary(numbers.ROUND, x)
+
+
+def isnan(x: Array, /) -> Array:
+    """Whether x, or either part of a complex x, is NaN."""
+    return unary(numbers.ISNAN, x)
+
+
+def isinf(x: Array, /) -> Array:
+    """Whether x, or either part of a complex x, is infinite."""
+    return unary(numbers.ISINF, x)
+
+
+def isfinite(x: Array, /) -> Array:
+    """Whether x is neither infinite nor NaN."""
+    return unary(numbers.ISFINITE, x)
+
+
+def square(x: Array, /) -> Array:
+    """x * x. Integers wrap."""
+    return unary(powers.SQUARE, x)
+
+
+def reciprocal(x: Array, /) -> Array:
+    """1 / x. Integers are divided as float32."""
+    return unary(powers.RECIPROCAL, x)
+
+
+def sqrt(x: Array, /) -> Array:
+    """The square root, rounded correctly for real x. A negative real x gives NaN."""
+    return unary(powers.SQRT, x)
+
+
+def pow(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """x1 ** x2. Integer powers are exact until they wrap, and a negative one raises `ValueError`."""
+    return binary(powers.POW, x1, x2)
+
+
+def hypot(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """sqrt(x1 ** 2 + x2 ** 2), with no overflow or underflow on the way."""
+    return binary(powers.HYPOT, x1, x2)

@@ -17,7 +17,7 @@ from xplace.devices import naming
 from xplace.devices.base import Device, Executable, HostArray, Storage
 from xplace.devices.cpu import CPU
 from xplace.dtypes import DType, Scalar
-from xplace.kernels.ops import arithmetic, logic
+from xplace.kernels.ops import arithmetic, logic, numbers, powers
 from xplace.kernels.ops.elementwise import Elementwise
 from xplace.shapes import Shape
 
@@ -168,6 +168,7 @@ class Array(Storage):
     __truediv__, __rtruediv__, __itruediv__ = _three_forms(arithmetic.DIVIDE)
     __floordiv__, __rfloordiv__, __ifloordiv__ = _three_forms(arithmetic.FLOOR_DIVIDE)
     __mod__, __rmod__, __imod__ = _three_forms(arithmetic.REMAINDER)
+    __pow__, __rpow__, __ipow__ = _three_forms(powers.POW)
     __and__, __rand__, __iand__ = _three_forms(logic.BITWISE_AND)
     __or__, __ror__, __ior__ = _three_forms(logic.BITWISE_OR)
     __xor__, __rxor__, __ixor__ = _three_forms(logic.BITWISE_XOR)
@@ -185,6 +186,9 @@ class Array(Storage):
 
     def __pos__(self) -> Array:
         return unary(arithmetic.POSITIVE, self)
+
+    def __abs__(self) -> Array:
+        return unary(numbers.ABS, self)
 
     def __invert__(self) -> Array:
         return unary(logic.BITWISE_INVERT, self)
