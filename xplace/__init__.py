@@ -1,9 +1,13 @@
 """Write array code once: run it on the CPU or CUDA, and learn what a Kunlun XPU would refuse."""
 
+import importlib as _importlib
+import typing as _typing
+
 # A star import takes the names in that module's `__all__`, which type checkers and editors follow too.
 from xplace.api.conversion import *
 from xplace.api.creation import *
 from xplace.api.elementwise import *
+from xplace.api.linear_algebra import *
 from xplace.api.statistics import *
 from xplace.core.array import Array as Array
 from xplace.core.gate import cpu_fallback as cpu_fallback
@@ -41,3 +45,18 @@ from xplace.errors import (
 bool = _bool
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
+
+# Imported on first use, so that `import xplace` stays light: name -> module.
+_LAZY = {"audit": "xplace.auditing.live"}
+
+if _typing.TYPE_CHECKING:
+    from xplace.auditing.live import audit as audit
+else:
+
+    def __getattr__(name):
+        if name not in _LAZY:
+            raise AttributeError(f"module 'xplace' has no attribute {name!r}")
+        return getattr(_importlib.import_module(_LAZY[name]), name)
+
+    def __dir__():
+        return sorted({*globals(), *_LAZY})

@@ -13,6 +13,7 @@ from xplace import dtypes as dt
 from xplace.core import transfer
 from xplace.core.dispatch import dispatch, in_place, unary
 from xplace.core.hook import SHORTCUTS
+from xplace.core.matmul import matmul, matmul_in_place
 from xplace.devices import naming
 from xplace.devices.base import Device, Executable, HostArray, Storage
 from xplace.devices.cpu import CPU
@@ -180,6 +181,11 @@ class Array(Storage):
     __le__ = _operator(logic.LESS_EQUAL)
     __gt__ = _operator(logic.GREATER)
     __ge__ = _operator(logic.GREATER_EQUAL)
+
+    __matmul__, __imatmul__ = matmul, matmul_in_place
+
+    def __rmatmul__(self, other: Array, /) -> Array:
+        return matmul(other, self)
 
     def __neg__(self) -> Array:
         return unary(arithmetic.NEGATIVE, self)
