@@ -3,6 +3,7 @@
 import os
 import threading
 from functools import cache
+from itertools import count
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -16,7 +17,7 @@ llvm.initialize_all_asmprinters()
 _LOCK = threading.RLock()
 os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
 
-_ENGINES: list[Any] = []  # code is never unloaded: a worker thread may be inside it at any time
+_NUMBERS = count()
 
 
 @cache
@@ -38,6 +39,12 @@ def _new_machine(target: Target, effort: int = 2) -> Any:
 
 
 _machine = cache(_new_machine)
+
+
+@cache
+def _engine(target: Target, effort: int) -> Any:
+    """Code is never unloaded: a worker thread may be inside it at any time."""
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _new_machine(target, effort))
 
 
 def _parsed(text: str, target: Target) -> Any:
@@ -68,7 +75,10 @@ def load(text: str, target: Target, function: str, *, glue: bool = False) -> int
     """The function's address, compiled into this process. `glue` is mostly calls, not worth optimising."""
     with _LOCK:
         module = (_parsed if glue else _optimised)(text, target)
-        engine = llvm.create_mcjit_compiler(module, _new_machine(target, 0 if glue else 2))
+        name = module.get_function(function).name = f"{function}{next(_NUMBERS)}"
+        engine = _engine(target, 0 if glue else 2)
+        engine.add_module(module)
         engine.finalize_object()
-        _ENGINES.append(engine)
-        return int(engine.get_function_address(function))
+        address = int(engine.get_function_address(name))
+        engine.remove_module(module)  # the machine code stays
+        return address

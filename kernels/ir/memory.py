@@ -18,7 +18,9 @@ def _pointer(address: Value) -> tuple[str, str]:
     return kind, address.builder.local(f"inttoptr {address} to {kind}")
 
 
-def _alignment(address: Value, dtype: DType, align: int) -> int:
+def _alignment(address: Value, dtype: DType, count: Value | None, align: int) -> int:
+    if count is not None:
+        align = 0  # LLVM turns an aligned partial access into one PTX instruction, and aborts on some masks
     # NumPy lends out unaligned arrays, and a CPU does not mind them. A GPU needs its elements aligned.
     return align or (dtype.itemsize if address.builder.target.gpu else 1)
 
@@ -40,7 +42,7 @@ def read(address: Value, dtype: DType, lanes: int = 0, count: Value | None = Non
         _copy(staging, address, count * dtype.itemsize)
         return read(staging, dtype, lanes)
     kind, pointer = _pointer(address)
-    vector, align = llvm_type(dtype, lanes), _alignment(address, dtype, align)
+    vector, align = llvm_type(dtype, lanes), _alignment(address, dtype, count, align)
     if count is None and not address.lanes:
         return builder.emit(f"load {vector}, {kind} {pointer}, align {align}", dtype, lanes)
     mask = builder.constant(1, bool_).splat(lanes) if count is None else leading(count, lanes)
@@ -59,7 +61,7 @@ def write(address: Value, x: Value, count: Value | None = None, align: int = 0, 
         _copy(address, staging, count * x.dtype.itemsize)
         return
     kind, pointer = _pointer(address)
-    align = _alignment(address, x.dtype, align)
+    align = _alignment(address, x.dtype, count, align)
     if count is None and not address.lanes:
         hint = ", !nontemporal !{i32 1}" if stream else ""
         builder.statement(f"store {x}, {kind} {pointer}, align {align}{hint}")
