@@ -4,9 +4,8 @@ from xplace import dtypes as dt
 from xplace.kernels.ir.complex import Complex, Number
 from xplace.kernels.ops.elementwise import Elementwise
 from xplace.kernels.ops.op import Accuracy
+from xplace.kernels.ops.transcendental import NOT_COMPLEX, function, real_function
 from xplace.kernels.scalar import division, floats, power
-
-_NOT_COMPLEX = dt.ALL - dt.COMPLEX
 
 
 def _reciprocal(x: Number) -> Number:
@@ -17,25 +16,14 @@ def _reciprocal(x: Number) -> Number:
 
 SQUARE = Elementwise("square", dt.NUMERIC, ("square",), lambda x: x * x)
 RECIPROCAL = Elementwise("reciprocal", dt.COMPUTABLE, ("reciprocal",), _reciprocal, operand=dt.inexact)
-SQRT = Elementwise(
-    "sqrt",
-    dt.COMPUTABLE,
-    ("sqrt",),
-    floats.sqrt,
-    operand=dt.inexact,
-    generated=_NOT_COMPLEX,
-    library=lambda module, z: module.sqrt(z),
-    accuracy=Accuracy(0.5, same_bits=_NOT_COMPLEX),
-)
+SQRT = function(floats.sqrt, 0.5)
+HYPOT = real_function("hypot", power.hypot, Accuracy(2), ("pow", "add", "sqrt"))
 POW = Elementwise(
     "pow",
     dt.NUMERIC,
     ("elementwise_pow",),
-    power.integer_power,
-    generated=dt.INTEGER,
+    power.power,
+    generated=NOT_COMPLEX,
     library=lambda module, x, y: module.power(x, y),
-    accuracy=Accuracy(2, same_bits=dt.INTEGER),
-)
-HYPOT = Elementwise(
-    "hypot", dt.REAL | dt.BOOL, ("pow", "add", "sqrt"), power.hypot, operand=dt.inexact, accuracy=Accuracy(2)
+    accuracy=Accuracy(2, same_bits=NOT_COMPLEX),
 )

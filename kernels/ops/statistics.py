@@ -87,13 +87,13 @@ def _variance(
     return cast_real(intrinsic("sqrt", variance) if root else variance, dtype)
 
 
-_TWO_SUMS = Reducer(lambda a, b, c, d: (a + c, b + d), lambda *_: (0, 0))
+TWO_SUMS = Reducer(lambda a, b, c, d: (a + c, b + d), lambda *_: (0, 0))
 
 
 def _spread(root: bool, given: DType) -> Sequence[Reduction]:
     wide = dt.compute_dtype(given) if given in dt.INEXACT else dt.float64
     finish = Formula(_variance, (dt.real_of(dt.inexact(given)), root))
-    return mean_stage(given, wide), Reduction(Formula(_deviation), _TWO_SUMS, finish)
+    return mean_stage(given, wide), Reduction(Formula(_deviation), TWO_SUMS, finish)
 
 
 def _extreme(reducer: Reducer, given: DType) -> Sequence[Reduction]:

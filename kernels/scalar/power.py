@@ -1,14 +1,75 @@
 """Powers and lengths."""
 
 import math
+import operator
+from collections.abc import Callable
+from functools import partial, reduce
 
-from xplace.kernels.ir.builder import Variable
+from xplace.kernels.ir.builder import Variable, rarely
 from xplace.kernels.ir.complex import Complex
-from xplace.kernels.ir.value import Value, fma, select
-from xplace.kernels.scalar.floats import bias, bits, sqrt
+from xplace.kernels.ir.value import Value, fma, intrinsic, is_nan, select
+from xplace.kernels.scalar.exponential import Exponential
+from xplace.kernels.scalar.floats import bias, bits, sqrt, times_sign
+from xplace.kernels.scalar.logarithm import extended_log
+
+# The exponent's value picks these, so a Python number and an array of it give the same bits.
+_SHORTCUTS: dict[float, Callable[[Value], list[Value]]] = {
+    1: lambda x: [x],
+    3: lambda x: [x * x * x],
+    -1: lambda x: [1 / x],
+    -2: lambda x: [1 / x / x],
+    0.5: lambda x: [_root(x)],
+    -0.5: lambda x: [1 / _root(x)],
+}
 
 
-def integer_power(x: Value, y: Value) -> Value:
+def power(x: Value, y: Value) -> Value:
+    if not x.is_float:
+        return _integer_power(x, y)
+    square = (x * x).splat(max(x.lanes, y.lanes))
+
+    def other_powers() -> list[Value]:
+        short = reduce(operator.or_, [y == exponent for exponent in _SHORTCUTS])
+        result = _where(~short, lambda: [_any_power(x, y)], square)
+        for exponent, shortcut in _SHORTCUTS.items():
+            result = _where(y == exponent, partial(shortcut, x), result)
+        return [result]
+
+    return _where(y != 2, other_powers, square)
+
+
+def _where(condition: Value, special: Callable[[], list[Value]], usual: Value) -> Value:
+    return rarely(condition, special, [usual])[0]
+
+
+def _root(x: Value) -> Value:
+    """pow differs from sqrt at -0 and at minus infinity."""
+    return select(x == -math.inf, math.inf, abs(sqrt(x)))
+
+
+def _any_power(x: Value, y: Value) -> Value:
+    """exp(y log x), with enough bits before its last rounding that a power which is a float is exact."""
+    size = abs(x)
+    high, low = extended_log(size)
+    exponent = y * high
+    power = Exponential(exponent, fma(y, low, fma(y, high, -exponent)))
+    lead = 1 + power.head
+    result = power.scaled(lead + (((1 - lead) + power.head) + power.tail()))
+
+    def special_cases() -> list[Value]:
+        at_an_end = (size == 0) | (size == math.inf) | (abs(y) == math.inf)
+        value = select(at_an_end, select((size > 1) ^ (y > 0), 0, x.like(math.inf)), result)
+        whole = intrinsic("trunc", y) == y
+        odd = whole & (intrinsic("trunc", y * 0.5) != y * 0.5)
+        value = select(size == 1, 1, value)
+        value = select(odd, times_sign(value, x), value)
+        undefined = is_nan(x) | is_nan(y) | ((x < 0) & ~whole & ~at_an_end)
+        return [select((y == 0) | (x == 1), 1, select(undefined, math.nan, value))]
+
+    return _where(~((x > 0) & (x < math.inf) & (abs(y) < math.inf)), special_cases, result)
+
+
+def _integer_power(x: Value, y: Value) -> Value:
     """By repeated squaring, so exact until it wraps."""
     builder = x.builder
     if y.is_signed:

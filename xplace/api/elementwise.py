@@ -6,12 +6,19 @@ from xplace.core.array import Array
 from xplace.core.dispatch import binary, run, unary
 from xplace.core.gate import not_an_array
 from xplace.dtypes import INTEGER, Scalar
-from xplace.kernels.ops import arithmetic, logic, numbers, powers
+from xplace.kernels.ops import arithmetic, logic, numbers, powers, transcendental
 from xplace.shapes import as_int
 
 __all__ = [
     "abs",
+    "acos",
+    "acosh",
     "add",
+    "asin",
+    "asinh",
+    "atan",
+    "atan2",
+    "atanh",
     "bitwise_and",
     "bitwise_invert",
     "bitwise_left_shift",
@@ -22,9 +29,13 @@ __all__ = [
     "clip",
     "conj",
     "copysign",
+    "cos",
+    "cosh",
     "divide",
     "divide_raw",
     "equal",
+    "exp",
+    "expm1",
     "floor",
     "floor_divide",
     "greater",
@@ -36,6 +47,11 @@ __all__ = [
     "isnan",
     "less",
     "less_equal",
+    "log",
+    "log1p",
+    "log2",
+    "log10",
+    "logaddexp",
     "logical_and",
     "logical_not",
     "logical_or",
@@ -54,9 +70,13 @@ __all__ = [
     "round",
     "sign",
     "signbit",
+    "sin",
+    "sinh",
     "sqrt",
     "square",
     "subtract",
+    "tan",
+    "tanh",
     "trunc",
 ]
 
@@ -314,3 +334,103 @@ def pow(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
 def hypot(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
     """sqrt(x1 ** 2 + x2 ** 2), with no overflow or underflow on the way."""
     return binary(powers.HYPOT, x1, x2)
+
+
+def exp(x: Array, /) -> Array:
+    """e ** x."""
+    return unary(transcendental.EXP, x)
+
+
+def expm1(x: Array, /) -> Array:
+    """exp(x) - 1, which stays accurate near 0."""
+    return unary(transcendental.EXPM1, x)
+
+
+def log(x: Array, /) -> Array:
+    """The natural logarithm. A negative real x gives NaN."""
+    return unary(transcendental.LOG, x)
+
+
+def log1p(x: Array, /) -> Array:
+    """log(1 + x), which stays accurate near 0."""
+    return unary(transcendental.LOG1P, x)
+
+
+def log2(x: Array, /) -> Array:
+    """The logarithm to base 2."""
+    return unary(transcendental.LOG2, x)
+
+
+def log10(x: Array, /) -> Array:
+    """The logarithm to base 10."""
+    return unary(transcendental.LOG10, x)
+
+
+def logaddexp(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """log(exp(x1) + exp(x2)), with no overflow on the way."""
+    return binary(transcendental.LOGADDEXP, x1, x2)
+
+
+def sin(x: Array, /) -> Array:
+    """The sine of an angle in radians, however large."""
+    return unary(transcendental.SIN, x)
+
+
+def cos(x: Array, /) -> Array:
+    """The cosine of an angle in radians, however large."""
+    return unary(transcendental.COS, x)
+
+
+def tan(x: Array, /) -> Array:
+    """The tangent of an angle in radians, however large."""
+    return unary(transcendental.TAN, x)
+
+
+def asin(x: Array, /) -> Array:
+    """The inverse sine, from -pi / 2 to pi / 2."""
+    return unary(transcendental.ASIN, x)
+
+
+def acos(x: Array, /) -> Array:
+    """The inverse cosine, from 0 to pi."""
+    return unary(transcendental.ACOS, x)
+
+
+def atan(x: Array, /) -> Array:
+    """The inverse tangent, from -pi / 2 to pi / 2."""
+    return unary(transcendental.ATAN, x)
+
+
+def atan2(x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
+    """The angle of the point whose y is x1 and whose x is x2, from -pi to pi."""
+    return binary(transcendental.ATAN2, x1, x2)
+
+
+def sinh(x: Array, /) -> Array:
+    """The hyperbolic sine."""
+    return unary(transcendental.SINH, x)
+
+
+def cosh(x: Array, /) -> Array:
+    """The hyperbolic cosine."""
+    return unary(transcendental.COSH, x)
+
+
+def tanh(x: Array, /) -> Array:
+    """The hyperbolic tangent."""
+    return unary(transcendental.TANH, x)
+
+
+def asinh(x: Array, /) -> Array:
+    """The inverse hyperbolic sine."""
+    return unary(transcendental.ASINH, x)
+
+
+def acosh(x: Array, /) -> Array:
+    """The inverse hyperbolic cosine. A real x below 1 gives NaN."""
+    return unary(transcendental.ACOSH, x)
+
+
+def atanh(x: Array, /) -> Array:
+    """The inverse hyperbolic tangent. A real x outside -1 to 1 gives NaN."""
+    return unary(transcendental.ATANH, x)
