@@ -2,15 +2,10 @@
 
 import pytest
 
-import xplace as xp
+pytest_plugins = ["pytest_xplace", "pytester"]
 
 
-@pytest.fixture(params=["cpu", "cuda"])
-def real_device(request):
+@pytest.fixture
+def real_device(xplace_real_device):
     """Each device that computes by itself, as the default device."""
-    try:
-        device = xp.device(request.param)
-    except xp.DeviceUnavailableError as error:
-        pytest.skip(str(error))
-    with xp.default_device(device):
-        yield device
+    return xplace_real_device

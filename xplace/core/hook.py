@@ -40,6 +40,7 @@ Observer: TypeAlias = Callable[[Call, Callable[[], Any]], Any]
 class Watch(NamedTuple):
     observer: Observer
     lenient: bool
+    innermost: bool
 
 
 # What callers may do without passing the gate: native plans, while nobody observes.
@@ -53,12 +54,15 @@ os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_i
 
 
 @contextmanager
-def observe(observer: Observer, *, lenient: bool = False, everywhere: bool = False) -> Iterator[None]:
+def observe(
+    observer: Observer, *, lenient: bool = False, everywhere: bool = False, innermost: bool = False
+) -> Iterator[None]:
     """Show the observer each public op of this thread or task, or with `everywhere` of the whole process.
 
     With `lenient`, no device's table rejects an op meanwhile. Ops that the observer calls are not shown.
+    An observer that computes ops in its own way is `innermost`, so that all others see its results.
     """
-    watch = Watch(observer, lenient)
+    watch = Watch(observer, lenient, innermost)
     with _LOCK:
         _all.append(watch)
         SHORTCUTS.clear()
@@ -76,7 +80,8 @@ def observe(observer: Observer, *, lenient: bool = False, everywhere: bool = Fal
 
 def watches() -> list[Watch]:
     """The outermost first. A task started inside a block that has since ended still lists its observer."""
-    return [watch for watch in (*_everywhere, *_local.get()) if watch in _all]
+    active = [watch for watch in (*_everywhere, *_local.get()) if watch in _all]
+    return sorted(active, key=lambda watch: watch.innermost)
 
 
 def add_shortcut(key: tuple[Any, ...], shortcut: Any) -> None:

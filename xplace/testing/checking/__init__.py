@@ -1,0 +1,1 @@
+"""`xplace check`: every op in every dtype, against independent references and committed digests."""
