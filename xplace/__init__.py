@@ -3,11 +3,22 @@
 import importlib as _importlib
 import typing as _typing
 
+from xplace import nn as nn, random as random
+from xplace.api.constants import *
+
 # A star import takes the names in that module's `__all__`, which type checkers and editors follow too.
 from xplace.api.conversion import *
 from xplace.api.creation import *
+from xplace.api.data_types import *
+from xplace.api.differences import *
 from xplace.api.elementwise import *
+from xplace.api.indexing import *
+from xplace.api.inspection import *
 from xplace.api.linear_algebra import *
+from xplace.api.manipulation import *
+from xplace.api.searching import *
+from xplace.api.sets import *
+from xplace.api.sorting import *
 from xplace.api.statistics import *
 from xplace.core.array import Array as Array
 from xplace.core.gate import cpu_fallback as cpu_fallback
@@ -50,10 +61,13 @@ __array_api_version__ = "2025.12"
 _LAZY = {"audit": "xplace.auditing.live"}
 
 if _typing.TYPE_CHECKING:
+    from xplace import testing as testing
     from xplace.auditing.live import audit as audit
 else:
 
     def __getattr__(name):
+        if name == "testing":
+            return _importlib.import_module("xplace.testing")
         if name not in _LAZY:
             raise AttributeError(f"module 'xplace' has no attribute {name!r}")
         return getattr(_importlib.import_module(_LAZY[name]), name)

@@ -25,7 +25,13 @@ def as_int(value: Any, what: str) -> int:
 
 def as_ints(values: Any, what: str) -> tuple[int, ...]:
     """One integer, or a tuple or list of them."""
-    if not isinstance(values, (tuple, list)):
+    if type(values) is tuple:
+        for value in values:  # the usual case, at a third of the cost of a comprehension
+            if type(value) is not int:
+                break
+        else:
+            return values
+    elif not isinstance(values, (tuple, list)):
         values = (values,)
     return tuple([value if type(value) is int else as_int(value, what) for value in values])
 

@@ -164,6 +164,13 @@ class Cursor:
             return position
         return position.builder.iota(self.lanes, dtype) * self._stride(self.axis).to(dtype) + position
 
+    def displaced(self, nbytes: Value) -> Cursor:
+        """The vector `nbytes` further on, which may be another distance for each lane."""
+        if not nbytes.lanes:
+            return replace(self, position=self.position + nbytes)
+        scattered = self.access._replace(pattern=Pattern.SCATTERED)
+        return replace(self, access=scattered, position=self._spread() + nbytes)
+
     def load(self) -> Number:
         dtype, pattern, lanes = self.access.dtype, self.access.pattern, self.lanes
         if not self.access.memory:

@@ -1,4 +1,4 @@
-"""Ops that make an array from numbers. Their first two options are the result's shape and dtype."""
+"""Ops that make an array from numbers, or keep a part of one."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,19 +7,24 @@ from typing import Any
 
 from xplace import dtypes as dt
 from xplace.dtypes import DType
-from xplace.kernels.ir.complex import Number, joined
+from xplace.kernels.ir.complex import Number, by_part, joined
 from xplace.kernels.ir.convert import cast_real
 from xplace.kernels.ir.value import Value, maximum, select
 from xplace.kernels.loops.formula import Formula
 from xplace.kernels.loops.map import map_elements
-from xplace.kernels.loops.program import Program, index_operand
+from xplace.kernels.loops.program import Operand, Program, index_operand
 from xplace.kernels.ops.conversion import checked_cast
-from xplace.kernels.ops.op import Described, PlannedOp, loop_operand
+from xplace.kernels.ops.copies import arrays_of, as_bits, whole
+from xplace.kernels.ops.op import Described, Op, PlannedOp, loop_operand
+from xplace.shapes import Shape
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Creation(PlannedOp):
-    """`body(dtype, *further options, row-major index, *operands)` gives an element. None leaves it unset."""
+    """The first two options are the result's shape and dtype.
+
+    `body(dtype, *further options, row-major index, *operands)` gives an element. None leaves it unset.
+    """
 
     body: Callable[..., Number] | None
 
@@ -41,6 +46,55 @@ class _Linspace(Creation):
 
     def integer_dtype(self, number: int, dtype: DType) -> DType:
         return super().integer_dtype(number, dtype) if number else dt.int64
+
+
+class _Arange(Creation):
+    def integer_dtype(self, number: int, dtype: DType) -> DType:
+        return dt.uint64 if dtype == dt.uint64 else dt.int64  # a step need not fit the result's dtype
+
+
+class _Eye(Creation):
+    """The last option is the diagonal."""
+
+    def plan(self, program: Program, operands: Sequence[Described], *options: Any) -> None:
+        shape, dtype, k = options
+        result = program.allocate_result(dtype, shape)
+        map_elements(program, Formula(_one_on_diagonal, (dtype,)), shape, [result], [_diagonals(shape, k)])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Triangle(PlannedOp):
+    """The option is the last diagonal that is kept."""
+
+    lower: bool
+
+    def plan(self, program: Program, operands: Sequence[Described], *options: Any) -> None:
+        (x,) = arrays_of(self, operands)
+        if len(x.shape) < 2:
+            raise ValueError(f"{self.name} needs two dimensions or more, not the shape {x.shape}.")
+        result = as_bits(program.allocate_result(x.dtype, x.shape))
+        inputs = [_diagonals(x.shape, *options), as_bits(whole(x))]
+        map_elements(program, Formula(_triangle, (self.lower,)), x.shape, [result], inputs)
+
+
+def _diagonals(shape: Shape, k: int) -> Operand:
+    """How far above the diagonal `k` of its matrix each element lies."""
+    *batch, rows, columns = shape
+    dtype = dt.int32 if rows + columns < 2**30 else dt.int64
+    return Operand(dtype, (*[0] * len(batch), -1, 1), None, -max(-rows, min(k, columns)), memory=False)
+
+
+def _one_on_diagonal(dtype: DType, above: Value) -> Number:
+    return checked_cast(above == 0, dtype)
+
+
+def _triangle(lower: bool, above: Value, x: Number) -> Number:
+    return by_part(lambda part: select(above <= 0 if lower else above >= 0, part, 0), x)
+
+
+def _arange(dtype: DType, index: Value, start: Value, step: Value) -> Number:
+    """In float64, or in 64-bit integers that wrap."""
+    return checked_cast(start + step * index.to(start.dtype), dtype)
 
 
 def _fill(dtype: DType, _index: Value, value: Number) -> Number:
@@ -82,6 +136,11 @@ ZEROS_LIKE = Creation("zeros_like", dt.ALL, ("full_like",), _fill)
 ONES = Creation("ones", dt.ALL, ("full",), _fill)
 ONES_LIKE = Creation("ones_like", dt.ALL, ("full_like",), _fill)
 LINSPACE = _Linspace("linspace", dt.REAL, ("linspace",), _linspace)
+ARANGE = _Arange("arange", dt.NUMERIC, ("arange_tensor",), _arange)
+EYE = _Eye("eye", dt.ALL, ("eye",), None)
+TRIL = _Triangle("tril", dt.ALL, ("tril",), lower=True)
+TRIU = _Triangle("triu", dt.ALL, ("triu",), lower=False)
+MESHGRID = Op("meshgrid", dt.ALL, ("meshgrid",))
 
 ALLOCATE = Creation("allocation", dt.ALL, (), None)
 FILL = Creation("fill", dt.ALL, (), _fill)

@@ -2,22 +2,19 @@
 
 from typing import Any
 
-import numpy as np
-
 from xplace import dtypes as dt
-from xplace.core import transfer
+from xplace.core import dlpack, transfer
 from xplace.core.array import Array
 from xplace.core.dispatch import converted, unary
 from xplace.core.gate import gated, not_an_array
+from xplace.core.host_data import from_host
 from xplace.devices import naming
 from xplace.devices.base import HostArray
-from xplace.devices.cpu import CPU
 from xplace.devices.naming import DeviceLike
-from xplace.dtypes import DType, DTypeLike
+from xplace.dtypes import DTypeLike
 from xplace.kernels.ops.conversion import ASTYPE, BITCAST
-from xplace.shapes import MAX_DIMENSIONS
 
-__all__ = ["asarray", "astype", "bitcast", "to_numpy"]
+__all__ = ["asarray", "astype", "bitcast", "from_dlpack", "to_numpy"]
 
 
 def asarray(
@@ -31,13 +28,7 @@ def asarray(
     wanted = None if dtype is None else dt.as_dtype(dtype)
     placed = obj if isinstance(obj, Array) else transfer.from_cupy(obj)
     goal = placed.device if placed is not None and device is None else naming.device(device)
-    if placed is not None:
-        source, shared = placed, True
-    elif isinstance(obj, list | tuple | dt.Scalar | range) and not isinstance(obj, np.generic):
-        source, shared = _from_python(obj, wanted), False
-    else:
-        host = _from_host(obj)
-        source, shared = transfer.from_numpy(host), host.dtype.isnative
+    source, shared = from_host(obj, wanted) if placed is None else (placed, True)
     result = source
     if wanted is not None and wanted != source.dtype:
         # A cast on the way between two devices is part of the copy, which is never gated.
@@ -52,42 +43,20 @@ def asarray(
     return transfer.copied(result) if copy and shared else result
 
 
-def _from_host(obj: Any) -> HostArray:
-    if isinstance(obj, np.ndarray) and hasattr(obj, "mask"):
-        raise TypeError("An xplace array has no mask. Fill the masked array first, with its method `filled`.")
-    host = np.asarray(memoryview(obj) if isinstance(obj, bytes) else obj)
-    if host.dtype.newbyteorder("=") not in dt.ALL:
-        kind = f"NumPy's {host.dtype}" if isinstance(obj, np.ndarray) else type(obj).__name__
-        raise TypeError(f"An array cannot be made from {kind}. The dtypes are {dt.names(dt.ALL)}.")
-    return host
+def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | None = None) -> Array:
+    """An array over the memory of another library's array, on the CPU or CUDA, in any of our dtypes.
 
-
-def _from_python(obj: Any, dtype: DType | None) -> Array:
-    kinds = _kinds_in(obj, MAX_DIMENSIONS) or {float}
-    natural = dt.promote(*kinds)
-    dtype = natural if dtype is None else dtype
-    if natural in dt.INTEGER and dtype in dt.INTEGER:
-        exact = dtype if kinds <= {bool, int} else natural  # NumPy checks that Python's integers fit
-    else:
-        exact = dt.complex128 if natural in dt.COMPLEX else dt.float64
-    if exact == dtype or dtype not in (dt.float32, dt.bool_) or natural in dt.COMPLEX:
-        return converted(CPU.wrap(np.array(obj, exact)), dtype, CPU)
-    with CPU.library():  # NumPy follows our rules in these common cases, and needs no kernel for them
-        return CPU.wrap(np.array(obj, exact).astype(dtype))
-
-
-def _kinds_in(obj: Any, depth: int) -> set[DType | type]:
-    """The dtypes of the arrays in a nest of sequences, and the types of its Python numbers."""
-    if depth < 0:
-        raise ValueError(f"An array has at most {MAX_DIMENSIONS} dimensions, but these lists nest deeper.")
-    if isinstance(obj, list | tuple | range):
-        types: set[DType | type] = set(map(type, obj))
-        if types <= dt.SCALAR_DEFAULTS.keys():
-            return types
-        return set().union(*[_kinds_in(item, depth - 1) for item in obj])
-    if isinstance(obj, dt.Scalar) and not isinstance(obj, np.generic):
-        return {next(kind for kind in dt.SCALAR_DEFAULTS if isinstance(obj, kind))}
-    return {obj.dtype if isinstance(obj, Array) else dt.as_dtype(_from_host(obj).dtype.newbyteorder("="))}
+    It is a copy if `copy` is true, or if `device` names another device than the data's.
+    """
+    if not hasattr(x, "__dlpack__"):
+        raise AttributeError(f"{type(x).__name__} has no __dlpack__ method. Convert it with xplace.asarray.")
+    goal = None if device is None else naming.device(device)
+    source = x if isinstance(x, Array) else dlpack.imported(x, goal, copy)
+    if goal is None or goal is source.device:
+        return transfer.copied(source) if copy else source
+    if copy is False:
+        raise BufferError(f"copy=False, but data on {source.device} reaches {goal} only as a copy.")
+    return transfer.moved(source, goal)
 
 
 def to_numpy(x: Array, /) -> HostArray:

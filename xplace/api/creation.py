@@ -1,22 +1,41 @@
 """Creation functions. The result goes to `device`, else to that of the array given, else to the default."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from xplace import dtypes as dt
 from xplace.api.conversion import asarray
 from xplace.core.array import Array
-from xplace.core.dispatch import as_operand, run
-from xplace.core.gate import not_an_array
+from xplace.core.dispatch import as_operand, run, unary
+from xplace.core.gate import gated, not_an_array
+from xplace.core.keys import each_array
+from xplace.core.views import reshaped, view
 from xplace.devices import naming
 from xplace.devices.naming import DeviceLike
 from xplace.dtypes import DType, DTypeLike, Scalar
 from xplace.kernels.ops import creation as ops
+from xplace.kernels.ops.conversion import ROW_MAJOR
+from xplace.kernels.ops.views import BROADCAST_TO
 from xplace.shapes import ShapeLike, as_int, as_shape
 
-__all__ = ["empty", "empty_like", "full", "full_like", "linspace", "ones", "ones_like", "zeros", "zeros_like"]
+__all__ = [
+    "arange",
+    "empty",
+    "empty_like",
+    "eye",
+    "full",
+    "full_like",
+    "linspace",
+    "meshgrid",
+    "ones",
+    "ones_like",
+    "tril",
+    "triu",
+    "zeros",
+    "zeros_like",
+]
 
 
 def _create(
@@ -146,3 +165,98 @@ def _integer_end(end: float, kind: DType | type, dtype: DType) -> int:
     ):
         raise ValueError(f"linspace in {dtype} cannot start or stop at {end}. Ask for a dtype that holds it.")
     return int(end)
+
+
+def arange(
+    start: float | Array,
+    /,
+    stop: float | Array | None = None,
+    step: float | Array = 1,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> Array:
+    """The numbers `start + i * step` that come before `stop`. With no `stop`, those from 0 up to `start`.
+
+    Integers are exact. If any of the three is a float, each number is computed in float64 and rounded once.
+    """
+    given = (0, start, step) if stop is None else (start, stop, step)
+    numbers: list[Any] = [
+        x if type(x) is int else _number(x, "Each of start, stop and step")[0] for x in given
+    ]
+    kinds = set(map(type, numbers))
+    if complex in kinds:
+        raise TypeError("arange takes real numbers, not complex ones.")
+    first, end, stride = map(float if float in kinds else int, numbers)
+    dtype = dt.promote(int, *kinds) if dtype is None else dt.as_dtype(dtype)
+    count = _count(first, end, stride)
+    if dtype in dt.INTEGER:
+        first, stride = _integer_steps(first, stride, count, dtype) if count else (0, 0)
+    return _create(ops.ARANGE, count, dtype, device, first, stride)
+
+
+def _count(start: Any, stop: Any, step: Any) -> int:
+    if step == 0:
+        raise ZeroDivisionError("arange cannot take steps of 0.")
+    if type(step) is int:
+        return int(max(0, -((start - stop) // step)))
+    steps = (stop - start) / step if math.isfinite(stop - start) else stop / step - start / step
+    if not (math.isfinite(steps) and math.isfinite(step)):
+        raise ValueError(f"arange from {start} to {stop} in steps of {step} has no finite length.")
+    return max(math.ceil(steps), int(start < stop if step > 0 else start > stop))  # `steps` can underflow
+
+
+def _integer_steps(start: Any, step: Any, count: int, dtype: DType) -> tuple[Any, Any]:
+    bits = 8 * dtype.itemsize
+    low = -(1 << (bits - 1)) if dtype in dt.SIGNED else 0
+    for end in int(start), int(start + (count - 1) * step):
+        if not low <= end < low + (1 << bits):
+            raise OverflowError(f"arange would reach {end}, which does not fit {dtype}.")
+    if type(step) is int:  # the kernel's 64-bit arithmetic wraps, so the step may too
+        shift = 0 if dtype == dt.uint64 else 1 << 63
+        step = (step + shift) % (1 << 64) - shift
+    return start, step
+
+
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    *,
+    k: int = 0,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> Array:
+    """A matrix of zeros with ones on the diagonal `k`, which is above the main one if positive."""
+    shape = as_shape((n_rows, n_rows if n_cols is None else n_cols))
+    dtype = dt.float32 if dtype is None else dt.as_dtype(dtype)
+    return run(ops.EYE, (), shape, dtype, as_int(k, "k"), device=naming.device(device))
+
+
+def tril(x: Array, /, *, k: int = 0) -> Array:
+    """A copy of each matrix, with zeros above the diagonal `k`."""
+    return unary(ops.TRIL, x, as_int(k, "k"))
+
+
+def triu(x: Array, /, *, k: int = 0) -> Array:
+    """A copy of each matrix, with zeros below the diagonal `k`."""
+    return unary(ops.TRIU, x, as_int(k, "k"))
+
+
+def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
+    """A new array for each vector, repeating it along the others' axes. "xy" swaps the first two axes."""
+    if indexing not in ("xy", "ij"):
+        raise ValueError(f"indexing is 'xy' or 'ij', not {indexing!r}.")
+    return _meshgrid(*arrays, swap=indexing == "xy") if arrays else ()
+
+
+@gated(ops.MESHGRID, key=each_array(ops.MESHGRID))
+def _meshgrid(*arrays: Array, swap: bool) -> tuple[Array, ...]:
+    axes = list(range(len(arrays)))
+    if swap:
+        axes[:2] = reversed(axes[:2])
+    shape = tuple([arrays[axis].size for axis in axes])
+    lines = [
+        reshaped(x, (x.size,) + (1,) * (len(axes) - 1 - axis)) for x, axis in zip(arrays, axes, strict=True)
+    ]
+    return tuple([unary(ROW_MAJOR, view(BROADCAST_TO, line, shape)) for line in lines])

@@ -10,16 +10,18 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from xplace import dtypes as dt
-from xplace.core import transfer
+from xplace.core import dlpack, indexing, transfer
 from xplace.core.dispatch import dispatch, in_place, unary
 from xplace.core.hook import SHORTCUTS
 from xplace.core.matmul import matmul, matmul_in_place
+from xplace.core.views import view
 from xplace.devices import naming
 from xplace.devices.base import Device, Executable, HostArray, Storage
 from xplace.devices.cpu import CPU
 from xplace.dtypes import DType, Scalar
 from xplace.kernels.ops import arithmetic, logic, numbers, powers
 from xplace.kernels.ops.elementwise import Elementwise
+from xplace.kernels.ops.views import MATRIX_TRANSPOSE, TRANSPOSE
 from xplace.shapes import Shape
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
@@ -87,6 +89,22 @@ class Array(Storage):
     @property
     def size(self) -> int:
         return self._spec.size
+
+    @property
+    def T(self) -> Array:
+        """A matrix's transpose, as a view. With fewer dimensions, the array as it is."""
+        return view(TRANSPOSE, self)
+
+    @property
+    def mT(self) -> Array:
+        """A view with the last two axes swapped."""
+        return view(MATRIX_TRANSPOSE, self)
+
+    __getitem__ = indexing.getitem
+    __setitem__ = indexing.setitem
+    __iter__ = indexing.iterate
+    __dlpack__ = dlpack.export
+    __dlpack_device__ = dlpack.device_of
 
     def to_device(self, device: naming.DeviceLike, /, *, stream: Any = None) -> Array:
         """This array if it is on the device, else a copy there."""

@@ -92,7 +92,8 @@ def gated(op: Op, key: Key | None = None) -> Callable[[Callable[P, R]], Callable
                 raise not_an_array(op, x)
             simulated = SHORTCUTS.get(subject)
             if simulated is None:
-                call = Call(op, subject[2:], subject[1], function, args, kwargs, op.name == "__setitem__")
+                writes = op.name.startswith("__setitem__")
+                call = Call(op, subject[2:], subject[1], function, args, kwargs, writes)
                 if verdict(op, call.device, call.dtypes) == Verdict.NATIVE:
                     add_shortcut(subject, call.device.kind == "xpu")
                 result: R = through_gate(call)
