@@ -85,7 +85,7 @@ class Device(ABC):
     def verdicts(self, op: Op, dtype: DType) -> dict[str, Verdict]:
         """The verdict of each Paddle kernel that the op stands for."""
         native = dtype in self.restricted.get(op.name, op.dtypes)
-        return dict.fromkeys(op.kernels, Verdict.NATIVE if native else Verdict.FAILS)
+        return dict.fromkeys(op.kernels_for(dtype), Verdict.NATIVE if native else Verdict.FAILS)
 
     def native_dtypes(self, op: Op) -> list[DType]:
         return [dtype for dtype in dt.ordered(op.dtypes) if self.verdict(op, dtype) == Verdict.NATIVE]

@@ -24,7 +24,7 @@ class XpuDevice(HostDevice):
         return f"simulated from the {self.table.table.title}"
 
     def verdicts(self, op: Op, dtype: DType) -> dict[str, Verdict]:
-        return {kernel: self.table.verdict(kernel, dtype, row=op.row) for kernel in op.kernels}
+        return {kernel: self.table.verdict(kernel, dtype, row=op.row) for kernel in op.kernels_for(dtype)}
 
     def rejection(self, op: Op, dtype: DType) -> str:
         table, native = self.table.table, self.native_dtypes(op)

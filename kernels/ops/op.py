@@ -37,6 +37,7 @@ class Op:
     _: KW_ONLY
     accuracy: Accuracy = EXACT
     row: str | None = None  # the row of the XPU list to read, if Paddle reaches the kernel by a legacy op
+    complex_kernels: tuple[str, ...] = ()  # those that Paddle launches for complex input, if they differ
 
     def __post_init__(self) -> None:
         if self.kernels:
@@ -45,6 +46,9 @@ class Op:
 
     def __repr__(self) -> str:
         return f"<op {self.name}>"
+
+    def kernels_for(self, dtype: DType) -> tuple[str, ...]:
+        return self.complex_kernels if self.complex_kernels and dtype in dt.COMPLEX else self.kernels
 
 
 class PlannedOp(Op):

@@ -60,4 +60,7 @@ def recording(add: Callable[[Call, str], None], all_threads: bool) -> AbstractCo
 
 @cache
 def calls_of(op: Op, dtype: DType) -> list[Call]:
-    return [Call(name, dtype.name, saved=bool(op.row), row=op.row or "", op=op.name) for name in op.kernels]
+    return [
+        Call(name, dtype.name, saved=bool(op.row), row=op.row or "", op=op.name)
+        for name in op.kernels_for(dtype)
+    ]
