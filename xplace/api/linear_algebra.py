@@ -7,6 +7,7 @@ from xplace.core import matmul as _matmul
 from xplace.core.array import Array
 from xplace.core.dispatch import binary, unary
 from xplace.core.gate import gated
+from xplace.core.keys import as_promoted, promoted
 from xplace.kernels.ops.conversion import ROW_MAJOR
 from xplace.kernels.ops.products import TENSORDOT, VECDOT
 from xplace.shapes import as_int, as_ints, normalize_axes
@@ -22,11 +23,11 @@ def matmul(x1: Array, x2: Array, /) -> Array:
 def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     """The sum of `conj(x1) * x2` along an axis of the last ones that both have. The other axes broadcast."""
     if type(x1) is not type(x2):
-        _matmul.promoted(VECDOT, x1, x2)  # which refuses Python numbers
+        promoted(VECDOT, x1, x2)  # which refuses Python numbers
     return binary(VECDOT, x1, x2, (as_int(axis, "The axis"),))
 
 
-@gated(TENSORDOT, key=lambda x1, x2, /, *, axes=2: _matmul.promoted(TENSORDOT, x1, x2))
+@gated(TENSORDOT, as_promoted(TENSORDOT, 2))
 def tensordot(x1: Array, x2: Array, /, *, axes: int | tuple[Sequence[int], Sequence[int]] = 2) -> Array:
     """The sum of products over pairs of axes: two lists of them, or x1's last `axes` with x2's first."""
     first, second = _paired_axes(x1, x2, axes)

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from xplace import dtypes as dt
 from xplace.core import cublas
-from xplace.core.dispatch import common_device, converted, in_place, run, unary
-from xplace.core.gate import not_an_array, through_gate, verdict
+from xplace.core.dispatch import converted, in_place, run, unary
+from xplace.core.gate import through_gate, verdict
 from xplace.core.hook import MAX_SHORTCUTS, SHORTCUTS, Call, add_shortcut
-from xplace.devices.base import Device, Executable, Spec, Storage
+from xplace.core.keys import promoted
+from xplace.devices.base import Device, Executable, Spec
 from xplace.devices.cpu.threads import thread_count
 from xplace.devices.tables import Verdict
 from xplace.dtypes import DType
@@ -19,7 +20,6 @@ from xplace.kernels.loops.program import Layout, Program
 from xplace.kernels.ops import product_loops
 from xplace.kernels.ops.conversion import ASSIGN, ROW_MAJOR
 from xplace.kernels.ops.creation import ALLOCATE, FILL
-from xplace.kernels.ops.op import Op
 from xplace.kernels.ops.products import MATMUL, Product, matrix_product
 from xplace.shapes import broadcast
 
@@ -30,14 +30,6 @@ THIN = 64  # bytes; with a factor this thin, reading the other one once beats Op
 SMALL = 1 << 16  # multiplications; fewer take less time than a call of NumPy does
 
 _find: Any = SHORTCUTS.get
-
-
-def promoted(op: Op, *arrays: Any) -> tuple[Device, DType]:
-    """The gate's key for an op whose operands must all be arrays."""
-    for x in arrays:
-        if not isinstance(x, Storage):
-            raise not_an_array(op, x)
-    return common_device(op, *arrays), dt.promote(*[x._spec.dtype for x in arrays])
 
 
 def matmul(x: Array, y: Array) -> Array:
