@@ -3,7 +3,7 @@
 import importlib as _importlib
 import typing as _typing
 
-from xplace import nn as nn, random as random
+from xplace import fft as fft, linalg as linalg, nn as nn, random as random
 from xplace.api.constants import *
 
 # A star import takes the names in that module's `__all__`, which type checkers and editors follow too.
@@ -12,6 +12,7 @@ from xplace.api.creation import *
 from xplace.api.data_types import *
 from xplace.api.differences import *
 from xplace.api.elementwise import *
+from xplace.api.fusion import *
 from xplace.api.indexing import *
 from xplace.api.inspection import *
 from xplace.api.linear_algebra import *
@@ -50,6 +51,7 @@ from xplace.dtypes import (
 )
 from xplace.errors import (
     DeviceUnavailableError as DeviceUnavailableError,
+    FuseError as FuseError,
     UnsupportedError as UnsupportedError,
 )
 

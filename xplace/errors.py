@@ -16,5 +16,9 @@ class UnsupportedError(TypeError):
         return str(self.args[0])
 
 
+class FuseError(TypeError):
+    """A fused function does something that cannot be part of a kernel."""
+
+
 class DeviceUnavailableError(RuntimeError):
     """The device's name is valid, but this machine cannot run it."""

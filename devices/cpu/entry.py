@@ -34,7 +34,6 @@ _WRITEABLE = 0x400
 _DATA_AT = object.__basicsize__  # an ndarray's first field is the address of its data
 _TYPE_AT = object.__basicsize__ - 8  # the last field of every object's header
 _NO_WORKSPACE = "Cannot allocate the memory for the partial results of an op."
-_NOT_AN_ARRAY = "An operand wraps an xplace array, but is not one. Pass the array itself."
 
 _new_function = python_function(
     "PyCFunction_NewEx", ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
@@ -168,6 +167,11 @@ def _give_up_if(condition: Value, *owned: Value) -> None:
         condition.builder.leave(condition.builder.constant(0))
 
 
+def _refuse(operand: Any) -> None:
+    getattr(operand, "_data", None)  # a stand-in for an array raises its own reason
+    raise TypeError("An operand wraps an xplace array, but is not one. Pass the array itself.")
+
+
 def _read_operands(record: Value, args: Value, arguments: Value) -> None:
     builder = record.builder
     with builder.loop(0, field(record, _OPERANDS)) as number:
@@ -177,7 +181,7 @@ def _read_operands(record: Value, args: Value, arguments: Value) -> None:
             # A proxy that forwards attributes to an array finds the array's plan, but has no slots to read.
             foreign = read(operand + _TYPE_AT, int64) != id(Storage._public)
             with builder.when(foreign):
-                _python("PyErr_SetObject", record.like(id(TypeError)), record.like(id(_NOT_AN_ARRAY)))
+                _python("PyObject_CallOneArg", record.like(id(_refuse)), operand)
             _give_up_if(foreign)
             set_field(arguments, slot, _data(read(operand + _slot_offset("_data"), int64)))
         with builder.when(kind == _INTEGER):

@@ -3,7 +3,7 @@
 The passes follow from the shape, with its axes in the order of memory, and from nothing else.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from xplace.dtypes import float64
 from xplace.kernels.loops import rows
@@ -18,6 +18,19 @@ from xplace.shapes import Shape, dense_strides
 
 def reduced_shape(shape: Shape, axes: Sequence[int]) -> Shape:
     return tuple(1 if axis in axes else size for axis, size in enumerate(shape))
+
+
+def summation_order(shape: Shape, axes: Sequence[int], inputs: Sequence[Operand]) -> Hashable:
+    """What the layout of the inputs decides: the order of the axes, and which reduced ones merge."""
+    order = memory_order(shape, inputs)
+    sizes, (*_, marker) = simplified(shape, [*inputs, _marker(shape, axes, order)])
+    return tuple(order), tuple(size for size, step in zip(sizes, marker.strides, strict=True) if not step)
+
+
+def _marker(shape: Shape, axes: Sequence[int], order: Sequence[int]) -> Operand:
+    """Standing still along just the reduced axes, this keeps them from merging with the others."""
+    kept = reduced_shape(shape, axes)
+    return array_operand(Layout(float64, kept, dense_strides(kept, 1, order)), 0, len(shape))
 
 
 def reduce_stages(
@@ -40,9 +53,7 @@ def reduce_stages(
         return
     order = memory_order(shape, inputs)
     if 0 not in shape:
-        # Standing still along just the reduced axes, this keeps them from merging with the others.
-        marker = array_operand(Layout(float64, kept, dense_strides(kept, 1, order)), 0, len(shape))
-        sizes, (*operands, merged, marker) = simplified(shape, [*inputs, output, marker])
+        sizes, (*operands, merged, marker) = simplified(shape, [*inputs, output, _marker(shape, axes, order)])
         if all(marker.strides[:-1]) and not marker.strides[-1] and rows.SHORTEST <= sizes[-1] <= rows.CHUNK:
             rows.reduce_rows(program, stages, then, sizes, ([merged], operands, _constants(constants, sizes)))
             return

@@ -11,7 +11,7 @@ from xplace.kernels.ir.convert import cast
 from xplace.kernels.loops.dimensions import memory_order
 from xplace.kernels.loops.formula import Formula, traits
 from xplace.kernels.loops.map import map_elements
-from xplace.kernels.loops.program import Operand, Program
+from xplace.kernels.loops.program import Layout, Operand, Program
 from xplace.kernels.ops.op import Described, PlannedOp, dtype_of, loop_operand, shape_of
 from xplace.shapes import Shape, broadcast
 
@@ -51,9 +51,13 @@ class Elementwise(PlannedOp):
     def plan_in_place(self, program: Program, operands: Sequence[Described], *options: Any) -> None:
         """Write the result into the first operand."""
         formula, shape, inputs = self.bind(program, operands, *options)
-        target, dtype = inputs[0], result_dtype(formula, inputs)
-        if shape != shape_of(operands[0]):
-            raise ValueError(f"Values of shape {shape} do not fit an array of shape {shape_of(operands[0])}.")
+        assert isinstance(operands[0], Layout)
+        self.check_in_place(operands[0], result_dtype(formula, inputs), shape)
+        map_elements(program, formula, shape, inputs[:1], inputs)
+
+    def check_in_place(self, target: Layout, dtype: DType, shape: Shape) -> None:
+        if shape != target.shape:
+            raise ValueError(f"Values of shape {shape} do not fit an array of shape {target.shape}.")
         if dtype != target.dtype:
             raise TypeError(
                 f"{self.name} gives {dtype} here, which cannot be written into an array of {target.dtype}. "
@@ -65,7 +69,6 @@ class Elementwise(PlannedOp):
             raise ValueError(
                 "A broadcast array cannot be written to, as its elements share memory. Copy it first."
             )
-        map_elements(program, formula, shape, [target], inputs)
 
 
 def result_dtype(formula: Formula, inputs: Sequence[Operand]) -> DType:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextvars import ContextVar
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, cast
 
@@ -19,6 +20,7 @@ from xplace.core.hook import MAX_SHORTCUTS, SHORTCUTS, Call, add_shortcut
 from xplace.devices.base import Device, Executable, Spec, Storage
 from xplace.devices.tables import Verdict
 from xplace.dtypes import DType
+from xplace.errors import FuseError
 from xplace.kernels.loops.program import FIRST_OPERAND, MAX_OPERANDS, Program
 from xplace.kernels.ops.conversion import ASSIGN, CONVERT
 from xplace.kernels.ops.creation import FILL, FROM_PARTS
@@ -35,14 +37,24 @@ _IN_PLACE = object()  # in a key, in place of the device
 _NUMBERS: tuple[type, ...] = (bool, int, float, complex)
 
 
-class Intercepting:
-    """Mixed into stand-ins for arrays, which take over the ops that they are given to."""
+# While ops are being put off, the operands that they have yet to read.
+UNREAD: ContextVar[list[Any] | None] = ContextVar("xplace.unread", default=None)
+
+
+class Deferred(Spec):
+    """The spec of a stand-in for an array. It plans the calls in which it takes part."""
 
     __slots__ = ()
 
-    def _intercept(
-        self, op: PlannedOp, operands: Sequence[Any], options: tuple[Any, ...], in_place: bool
-    ) -> Array:
+    def plan(
+        self,
+        program: Program,
+        op: PlannedOp,
+        writes: bool,
+        kinds: Sequence[Spec | type],
+        options: tuple[Any, ...],
+    ) -> Executable:
+        """`program` is left with no launch, but with the dtypes of the Python numbers."""
         raise NotImplementedError
 
 
@@ -100,13 +112,14 @@ def describe(x: Any) -> Described:
     return x._spec.layout if isinstance(x, Storage) else type(x)
 
 
+def describe_kind(kind: Spec | type) -> Described:
+    return kind if isinstance(kind, type) else kind.layout
+
+
 def dispatch(op: PlannedOp, where: Any, operands: Sequence[Any], options: tuple[Any, ...]) -> Array:
     """`where` is the device that the call names, None, or `_IN_PLACE`."""
     operands = [as_operand(op, x) for x in operands]
     writes = where is _IN_PLACE
-    for x in operands:
-        if isinstance(x, Intercepting):
-            return x._intercept(op, operands, options, writes)
     device = where if isinstance(where, Device) else common_device(op, *operands)
     dtypes = op.keys([describe(x) for x in operands], *options)
     function = partial(_execute, op, len(operands), writes)
@@ -139,13 +152,17 @@ def _plan(
     """The executable, with the checks that each call needs around it, and whether the device has the op."""
     if len(kinds) > MAX_OPERANDS:
         raise ValueError(f"{op.name} takes at most {MAX_OPERANDS} operands, not {len(kinds)}.")
-    operands = [kind if isinstance(kind, type) else kind.layout for kind in kinds]
+    operands = [describe_kind(kind) for kind in kinds]
     dtypes = op.keys(operands, *options)
     native = not op.kernels or verdict(op, device, dtypes) == Verdict.NATIVE
-    if isinstance(op, Elementwise) and dtypes[0] not in op.generated:
-        plan: Executable = partial(_by_library, op, device, dtypes[0], options)
-        return (partial(_through_copy, plan) if writes else plan), native
     program = Program(device.target)
+    for kind in kinds:
+        if isinstance(kind, Deferred):
+            plan = kind.plan(program, op, writes, kinds, options)
+            return _ranges_checked(op, plan, program, kinds, dtypes[0]), native
+    if isinstance(op, Elementwise) and dtypes[0] not in op.generated:
+        plan = partial(_by_library, op, device, dtypes[0], options)
+        return (partial(_through_copy, plan) if writes else plan), native
     if writes:
         assert isinstance(op, Elementwise)
         op.plan_in_place(program, operands, *options)
@@ -153,11 +170,17 @@ def _plan(
         op.plan(program, operands, *options)
     if writes and program.fallible:
         return partial(_through_copy, _plan(op, device, False, kinds, options)[0]), native
-    plan = device.load(program, len(kinds))
+    plan = _ranges_checked(op, device.load(program, len(kinds)), program, kinds, dtypes[0])
+    return (_write_checked(op, plan, device) if writes else plan), native
+
+
+def _ranges_checked(
+    op: PlannedOp, plan: Executable, program: Program, kinds: Sequence[Spec | type], dtype: DType
+) -> Executable:
     for number, kind in enumerate(kinds):
         if kind is int and program.scalars.get(FIRST_OPERAND + number) != dt.float64:
-            plan = _range_checked(op, plan, number, op.integer_dtype(number, dtypes[0]))
-    return (_write_checked(op, plan, device) if writes else plan), native
+            plan = _range_checked(op, plan, number, op.integer_dtype(number, dtype))
+    return plan
 
 
 def _range_checked(op: PlannedOp, plan: Executable, number: int, dtype: DType) -> Executable:
@@ -183,6 +206,8 @@ def _write_checked(op: PlannedOp, plan: Executable, device: Device) -> Executabl
         data = x._data
         if not is_writeable(data):
             raise ValueError("The array is read-only. Write to a copy: xplace.asarray(x, copy=True).")
+        if UNREAD.get():
+            check_not_unread(x)
         if y is x or not isinstance(y, Storage) or not may_overlap(data, y._data):
             return plan(x, y)
         if y._spec is x._spec and address(data) == address(y._data):  # each element meets only itself
@@ -190,6 +215,14 @@ def _write_checked(op: PlannedOp, plan: Executable, device: Device) -> Executabl
         return _execute(op, 2, True, x, unary(CONVERT, y, y._spec.dtype), _IN_PLACE)
 
     return checked
+
+
+def check_not_unread(x: Array) -> None:
+    """Refuse a write that an op which was put off would see, though it came first."""
+    for other in UNREAD.get() or ():
+        beside = isinstance(other, Storage) and other._spec.device is x.device
+        if beside and x.device.module.may_share_memory(x._data, other._data):
+            raise FuseError("A fused function cannot write to an array that it also reads. Write to a copy.")
 
 
 def _through_copy(plan: Executable, x: Array, y: Any) -> Array:

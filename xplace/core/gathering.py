@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from xplace import dtypes as dt
 from xplace.core import transfer
-from xplace.core.dispatch import converted, run
+from xplace.core.dispatch import check_not_unread, converted, run
 from xplace.core.views import reshaped, view
 from xplace.kernels.ops import indexing as ops
 from xplace.kernels.ops.copies import inserted
@@ -98,6 +98,7 @@ def apart_from(target: Array, x: Array) -> Array:
 
 
 def check_writeable(x: Array) -> None:
+    check_not_unread(x)
     _, shape, strides, _ = x._spec.layout
     shared = 0 in strides and x.size and any(n > 1 and not s for n, s in zip(shape, strides, strict=True))
     if shared or not x.device.is_writeable(x._data):

@@ -48,7 +48,7 @@ SHORTCUTS: dict[tuple[Any, ...], Any] = {}
 
 _local: ContextVar[tuple[Watch, ...]] = ContextVar("xplace.observers", default=())
 _everywhere: list[Watch] = []
-_all: list[Watch] = []
+OBSERVERS: list[Watch] = []  # of all threads and tasks
 _LOCK = threading.RLock()
 os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
 
@@ -64,7 +64,7 @@ def observe(
     """
     watch = Watch(observer, lenient, innermost)
     with _LOCK:
-        _all.append(watch)
+        OBSERVERS.append(watch)
         SHORTCUTS.clear()
         _everywhere.extend([watch] * everywhere)
     token = _local.set(_local.get() + (watch,) * (not everywhere))
@@ -73,14 +73,14 @@ def observe(
     finally:
         _local.reset(token)
         with _LOCK:
-            _all.remove(watch)
+            OBSERVERS.remove(watch)
             if everywhere:
                 _everywhere.remove(watch)
 
 
 def watches() -> list[Watch]:
     """The outermost first. A task started inside a block that has since ended still lists its observer."""
-    active = [watch for watch in (*_everywhere, *_local.get()) if watch in _all]
+    active = [watch for watch in (*_everywhere, *_local.get()) if watch in OBSERVERS]
     return sorted(active, key=lambda watch: watch.innermost)
 
 
@@ -88,5 +88,5 @@ def add_shortcut(key: tuple[Any, ...], shortcut: Any) -> None:
     with _LOCK:
         if len(SHORTCUTS) >= MAX_SHORTCUTS:
             SHORTCUTS.clear()
-        if not _all:
+        if not OBSERVERS:
             SHORTCUTS[key] = shortcut
