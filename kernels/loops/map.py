@@ -30,6 +30,7 @@ from xplace.shapes import Shape
 TILE = 4096  # elements in a CPU item
 TRANSPOSED_TILE = 64  # the width and height at which both orders of a tile stay in the first-level cache
 STREAMED = 1 << 25  # bytes of result from which the cache could not keep it for the next op anyway
+LONG_BODY = 128  # instructions, from which a body mostly waits for its own results
 GATHER_LANES = 16  # most CPUs gather element by element, so more lanes would only lengthen the code
 
 
@@ -57,6 +58,8 @@ def map_cursors(
     shape, operands = simplified(shape, operands)
     arrays = [operand for operand in operands if operand.memory]
     lanes = lanes_for(target, [operand.dtype for operand in arrays])
+    if cost >= LONG_BODY and target.vector_bytes == 64:  # with 32 registers, more chains can overlap
+        lanes = min(64, 2 * lanes)
     flat = shape[-1] % lanes != 0 if target.gpu else shape[-1] < min(lanes, GATHER_LANES) - 3
     across = None if flat or target.gpu else _transposed_axis(arrays)
     if across is not None:
