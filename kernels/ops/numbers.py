@@ -39,7 +39,10 @@ def _imag(x: Number) -> Value:
 
 
 def _rounded(how: str, x: Number) -> Number:
-    return by_part(partial(intrinsic, how), x) if x.dtype in dt.INEXACT else x
+    """The fence keeps LLVM from rounding float16 as such, which on x86 takes one element at a time."""
+    if x.dtype not in dt.INEXACT:
+        return x
+    return by_part(lambda part: intrinsic(how, intrinsic("arithmetic.fence", part)), x)
 
 
 def _any_part(test: Callable[[Value], Value], x: Number) -> Value:

@@ -46,6 +46,15 @@ def times_sign(x: Value, sign: Value) -> Value:
     return (bits(x) ^ (bits(sign) & _sign_mask(x))).view(x.dtype)
 
 
+def outside(x: Value, low: float, high: float) -> Value:
+    """Whether x is NaN or not from `low` up to, but without, `high`. Both are positive.
+
+    LLVM would turn two comparisons of floats into a test of x's class, and that into a dozen instructions.
+    """
+    start = bits(x.like(low))
+    return bits(x) - start >= bits(x.like(high)) - start
+
+
 def next_after(x: Value, toward: Value) -> Value:
     start, goal = (cast_real(value, dt.compute_dtype(x.dtype)) for value in (x, toward))
     stepped = select((start < goal) ^ (start < 0), bits(x) + 1, bits(x) - 1)
@@ -79,10 +88,12 @@ def pieces(constant: Constant, dtype: DType, count: int = 2, leading_bits: int =
 
 def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     """The coefficients run from the constant term up. A long one is two chains that overlap in time."""
-    if len(coefficients) > 12:
-        square = x * x
-        return fma(polynomial(square, coefficients[1::2]), x, polynomial(square, coefficients[::2]))
-    result = x.like(coefficients[-1])
-    for coefficient in reversed(coefficients[:-1]):
+    if len(coefficients) > 9:
+        # The leading terms decide the rounding error, which is least by Horner's rule.
+        leading, odd, even = coefficients[:3], coefficients[4::2], coefficients[3::2]
+        result = fma(polynomial(x * x, odd), x, polynomial(x * x, even))
+    else:
+        leading, result = coefficients[:-1], x.like(coefficients[-1])
+    for coefficient in reversed(leading):
         result = fma(result, x, coefficient)
     return result

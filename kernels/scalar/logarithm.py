@@ -14,6 +14,7 @@ from xplace.kernels.scalar.floats import (
     bits,
     copysign,
     fraction_bits,
+    outside,
     pieces,
     polynomial,
     sqrt,
@@ -38,8 +39,7 @@ def _split(x: Value) -> tuple[Value, Value]:
         k = select(x == 0, -math.inf, select(x == math.inf, x, k - fraction_bits(x)))
         return select(x >= 0, k, math.nan), f
 
-    normal = (x >= 2.0 ** (1 - bias(x))) & (x < math.inf)
-    k, f = rarely(~normal, unusual, _split_normal(x))
+    k, f = rarely(outside(x, 2.0 ** (1 - bias(x)), math.inf), unusual, _split_normal(x))
     return k, f
 
 
@@ -83,10 +83,10 @@ def log10(x: Value) -> Value:
 
 
 def log1p(x: Value) -> Value:
-    k, rounded = _split(x + 1)
+    k, _ = _split_normal(x + 1)
     scale = power_of_two(shifter(x) - k)
-    # This is exact, where x + 1 was not. Past that k the 1 no longer counts.
-    f = select(abs(k) < fraction_bits(x), fma(x, scale, scale - 1), rounded)
+    f = fma(x, scale, scale - 1)  # which keeps what x + 1 rounded away, until the 1 no longer counts
+    k, f = rarely(outside(x + 1, 2.0**-60, 2.0**60), lambda: _split(x + 1), [k, f])
     return copysign(_natural(k, f), x)
 
 
@@ -102,12 +102,13 @@ def extended_log(x: Value) -> tuple[Value, Value]:
     cube_low = fma(fma(u, u, -square), u, fma(square, u, -cube))
     twelfth, twelfth_low = pieces(TWELFTH, x.dtype)
     head = fma(cube, twelfth, u)
-    low = fma(cube_low, twelfth, fma(cube, twelfth, u - head))
-    low = fma(u_low, fma(square, 0.25, 1), low)
-    low = fma(cube, fma(square, polynomial(square, coefficients.ATANH_REST[x.dtype]), twelfth_low), low)
     ln_2, ln_2_low = _octave(k, LN_2)
     total = fma(k, ln_2, head)
-    low += fma(k, ln_2_low, fma(k, ln_2, -total) + head)
+    # The terms are added in the order in which they are ready, as waiting is most of this function's time.
+    low = fma(cube_low, twelfth, fma(u_low, polynomial(square, (1, 1 / 4, 1 / 16)), k * ln_2_low))
+    low += fma(cube, twelfth, u - head)
+    low = fma(cube, fma(square, polynomial(square, coefficients.ATANH_REST[x.dtype]), twelfth_low), low)
+    low += fma(k, ln_2, -total) + head
     high = total + low
     return high, low - (high - total)
 

@@ -9,7 +9,7 @@ from xplace.kernels.ir.builder import Variable, rarely
 from xplace.kernels.ir.complex import Complex
 from xplace.kernels.ir.value import Value, fma, intrinsic, is_nan, select
 from xplace.kernels.scalar.exponential import Exponential
-from xplace.kernels.scalar.floats import bias, bits, sqrt, times_sign
+from xplace.kernels.scalar.floats import bias, bits, fraction_bits, outside, sqrt, times_sign
 from xplace.kernels.scalar.logarithm import extended_log
 
 # The exponent's value picks these, so a Python number and an array of it give the same bits.
@@ -29,8 +29,13 @@ def power(x: Value, y: Value) -> Value:
     square = (x * x).splat(max(x.lanes, y.lanes))
 
     def other_powers() -> list[Value]:
-        short = reduce(operator.or_, [y == exponent for exponent in _SHORTCUTS])
+        # One test of the fraction's last bits spares most exponents the comparison with each shortcut.
+        brief = bits(y) & ((1 << (fraction_bits(y) - 1)) - 1) == 0
+        short = _where(brief, lambda: [reduce(operator.or_, [y == n for n in _SHORTCUTS])], brief)
         result = _where(~short, lambda: [_any_power(x, y)], square)
+        return [_where(short, partial(by_shortcuts, result), result)]
+
+    def by_shortcuts(result: Value) -> list[Value]:
         for exponent, shortcut in _SHORTCUTS.items():
             result = _where(y == exponent, partial(shortcut, x), result)
         return [result]
@@ -66,7 +71,7 @@ def _any_power(x: Value, y: Value) -> Value:
         undefined = is_nan(x) | is_nan(y) | ((x < 0) & ~whole & ~at_an_end)
         return [select((y == 0) | (x == 1), 1, select(undefined, math.nan, value))]
 
-    return _where(~((x > 0) & (x < math.inf) & (abs(y) < math.inf)), special_cases, result)
+    return _where(outside(x, 2.0 ** (1 - bias(x)), math.inf) | ~(abs(y) < math.inf), special_cases, result)
 
 
 def _integer_power(x: Value, y: Value) -> Value:
