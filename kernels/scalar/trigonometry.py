@@ -2,7 +2,7 @@
 
 import math
 
-from xplace.dtypes import float32, float64, int32
+from xplace.dtypes import float32, float64, int32, uint32
 from xplace.kernels.ir.builder import Variable, rarely
 from xplace.kernels.ir.value import Value, fma, intrinsic, select
 from xplace.kernels.scalar import coefficients
@@ -58,12 +58,15 @@ def _reduce(x: Value, bounded: bool) -> tuple[Value, Value]:
         return bits(shifted), rest
     huge = size > (2.0**16 if x.dtype == float32 else 2.0**40)
 
-    def exactly() -> list[Value]:
-        quadrant, rest = _reduce_huge(select(huge & (size < math.inf), size, 0).to(float64))
-        return [quadrant.to(x.dtype) + shifter, select(size < math.inf, rest.to(x.dtype), math.nan)]
+    def more_exactly() -> list[Value]:
+        if x.dtype == float32:
+            quadrant, rest = _reduce(size.to(float64), bounded)
+            return [quadrant.to(uint32), rest.to(float32)]
+        quadrant, rest = _reduce_huge(select(huge & (size < math.inf), size, 0))
+        return [bits(quadrant + shifter), select(size < math.inf, rest, math.nan)]
 
-    shifted, rest = rarely(huge, exactly, [shifted, rest])
-    return bits(shifted), rest
+    quadrant, rest = rarely(huge, more_exactly, [bits(shifted), rest])
+    return quadrant, rest
 
 
 def sin_cos(x: Value, bounded: bool = False) -> tuple[Value, Value]:
