@@ -15,7 +15,7 @@ from xplace.kernels.ir.value import Value, minimum
 from xplace.kernels.loops.map import TILE
 from xplace.kernels.loops.program import FIRST_OPERAND, RESULT, Kernel, Program
 from xplace.kernels.loops.vectors import visit_all, visit_one
-from xplace.kernels.ops.op import Described, PlannedOp
+from xplace.kernels.ops.op import Accuracy, Described, PlannedOp
 from xplace.kernels.scalar import random
 
 
@@ -82,6 +82,8 @@ def _kernel(
     return Kernel(builder)
 
 
+_OF_RADIUS = Accuracy(12, "terms")  # its term is the radius of Box and Muller's transform
+
 UNIFORM = Distribution("uniform", dt.FLOAT, ("uniform",), random.uniform)
-NORMAL = Distribution("normal", dt.FLOAT, ("gaussian",), random.normal)
+NORMAL = Distribution("normal", dt.FLOAT, ("gaussian",), random.normal, accuracy=_OF_RADIUS)
 INTEGERS = Distribution("integers", dt.INTEGER, ("randint",), random.integers)
