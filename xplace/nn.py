@@ -6,7 +6,6 @@ import numbers
 from xplace.api.selection import embedding, topk
 from xplace.core.array import Array
 from xplace.core.dispatch import run, unary
-from xplace.core.gate import not_an_array
 from xplace.kernels.ops import activations, normalization
 from xplace.shapes import Axes, as_ints
 
@@ -81,13 +80,17 @@ def layer_norm(
 ) -> Array:
     """(x - mean(x)) / sqrt(var(x) + eps) * weight + bias, with the mean and variance along `axis`.
 
-    `weight` and `bias` have the shape of those axes.
+    `weight` and `bias` have the shape of those axes. A row gives NaN if its sum of squared deviations
+    overflows, which in float32 takes deviations near 1e19.
     """
     return _norm(normalization.LAYER_NORM, x, weight, bias, eps, axis)
 
 
 def rms_norm(x: Array, /, weight: Array | None = None, *, eps: float = 1e-6, axis: Axes = -1) -> Array:
-    """x / sqrt(mean(x ** 2) + eps) * weight, with the mean along `axis`. `weight` has those axes' shape."""
+    """x / sqrt(mean(x ** 2) + eps) * weight, with the mean along `axis`.
+
+    `weight` has the shape of those axes. A row gives NaN if its sum of squares overflows.
+    """
     return _norm(normalization.RMS_NORM, x, weight, None, eps, axis)
 
 
@@ -98,8 +101,6 @@ def _axes(axis: Axes) -> Axes:
 def _norm(
     op: normalization.Normalize, x: Array, weight: Array | None, bias: Array | None, eps: float, axis: Axes
 ) -> Array:
-    if not hasattr(x, "dtype"):
-        raise not_an_array(op, x)
     if isinstance(weight, (tuple, list)):
         raise TypeError(f"{op.name} takes the weight array after x, and no shape. Name the axes with axis=.")
     if type(eps) is not float and not isinstance(eps, numbers.Real):

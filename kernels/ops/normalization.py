@@ -41,7 +41,8 @@ class Normalize(PlannedOp):
 
     def plan(self, program: Program, operands: Sequence[Described], *options: Any) -> None:
         (x, *parameters), (axis, names, *eps) = operands, options
-        assert isinstance(x, Layout)
+        if not isinstance(x, Layout):
+            raise TypeError(f"{self.name} takes an array, not a number.")
         (dtype,), axes = self.keys(operands), sorted(normalize_axes(axis, len(x.shape)))
         layouts = [x, *[self._along(x.shape, axes, *pair) for pair in zip(names, parameters, strict=True)]]
         inputs = [array_operand(item, slot, len(x.shape)) for slot, item in enumerate(layouts, FIRST_OPERAND)]

@@ -90,7 +90,8 @@ def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     """The coefficients run from the constant term up. A long one is two chains that overlap in time."""
     if len(coefficients) > 9:
         # The leading terms decide the rounding error, which is least by Horner's rule.
-        leading, odd, even = coefficients[:3], coefficients[4::2], coefficients[3::2]
+        count = len(coefficients) // 3
+        leading, odd, even = coefficients[:count], coefficients[count + 1 :: 2], coefficients[count::2]
         result = fma(polynomial(x * x, odd), x, polynomial(x * x, even))
     else:
         leading, result = coefficients[:-1], x.like(coefficients[-1])
