@@ -14,6 +14,7 @@ from xplace.core import dlpack, indexing, transfer
 from xplace.core.dispatch import dispatch, in_place, unary
 from xplace.core.hook import SHORTCUTS
 from xplace.core.matmul import matmul, matmul_in_place
+from xplace.core.numpy_protocols import NumPyProtocols
 from xplace.core.views import view
 from xplace.devices import naming
 from xplace.devices.base import Device, Executable, HostArray, Storage
@@ -61,11 +62,10 @@ def _three_forms(op: Elementwise) -> tuple[Operator, Operator, Operator]:
     return _operator(op), _operator(op, reflected=True), _in_place(op)
 
 
-class Array(Storage):
+class Array(NumPyProtocols):
     """An n-dimensional array on a device. Make one with `asarray` or another creation function."""
 
     __slots__ = ()
-    __array_ufunc__ = None  # so that `ndarray + Array` reaches our refusal, and not a silent copy to the host
 
     def __init__(self) -> None:
         raise TypeError("Make an array with xplace.asarray, xplace.zeros or another creation function.")
