@@ -2,13 +2,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo gpt2 test lint bench bench-gpt2 digests sweep
 
 demo: .venv/has-demo
 	$(BIN)/python examples/demo.py
 
+gpt2: .venv/has-gpt2
+	$(BIN)/python examples/gpt2.py $(ARGS)
+
 test: .venv/has-test
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 8
+
+# The math functions on all 2**32 float32 inputs, which takes about half an hour.
+sweep: .venv/has-test
+	$(BIN)/python -m tests.math.sweep
 
 lint: .venv/has-lint .venv/has-test
 	$(BIN)/ruff check .
@@ -18,6 +25,13 @@ lint: .venv/has-lint .venv/has-test
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks
+
+# After a change that was meant to alter an op's bits. OPS="exp log" takes only theirs again.
+digests: .venv/has-test
+	$(BIN)/python -m tests.grid.write_digests $(OPS)
+
+bench-gpt2: .venv/has-bench
+	$(BIN)/python -m benchmarks.gpt2 $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

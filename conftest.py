@@ -1,6 +1,10 @@
 """Fixtures for the whole suite."""
 
+import os
+
 import pytest
+
+os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it once, when it is first imported
 
 pytest_plugins = ["pytest_xplace", "pytester"]
 
