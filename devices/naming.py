@@ -28,6 +28,8 @@ def device(name: DeviceLike | None = None) -> Device:
     """
     if name is None:
         return _default.get() or _process_default()
+    if name is CPU or (type(name) is str and name == "cpu"):  # parsing would double a small call's time
+        return CPU
     if isinstance(name, Device):
         return name
     if not isinstance(name, str):

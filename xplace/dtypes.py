@@ -1,7 +1,7 @@
 """The dtypes, their categories and the promotion rules."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
 import ml_dtypes
@@ -119,6 +119,7 @@ def _promote_pair(a: DType, b: DType) -> DType:
     return common
 
 
+@lru_cache(maxsize=1024)
 def promote(*operands: DType | type) -> DType:
     """The common dtype. A Python scalar, given by its type, is weak: it can only raise the category."""
     strong = sorted((item for item in operands if isinstance(item, np.dtype)), key=_rank, reverse=True)

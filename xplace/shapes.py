@@ -25,6 +25,8 @@ def as_int(value: Any, what: str) -> int:
 
 def as_ints(values: Any, what: str) -> tuple[int, ...]:
     """One integer, or a tuple or list of them."""
+    if type(values) is int:
+        return (values,)
     if type(values) is tuple:
         for value in values:  # the usual case, at a third of the cost of a comprehension
             if type(value) is not int:
@@ -52,7 +54,8 @@ def checked_nbytes(shape: Shape, itemsize: int) -> int:
 
 
 def normalize_axis(axis: int, ndim: int) -> int:
-    axis = as_int(axis, "An axis")
+    if type(axis) is not int:
+        axis = as_int(axis, "An axis")
     if not -ndim <= axis < ndim:
         raise AxisError(axis, ndim)  # both a ValueError and an IndexError
     return axis % ndim

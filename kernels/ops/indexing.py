@@ -189,7 +189,7 @@ class _MaskedFill(_Scatter):
 
 # Paddle launches other kernels for each kind of key, so each kind is an op.
 GETITEM = Op("__getitem__", dt.ALL, ("slice", "strided_slice"))
-GETITEM_ARRAY = Op("__getitem__[array]", dt.ALL, ("gather_nd",))
+GETITEM_ARRAY = Gather("__getitem__[array]", dt.ALL, ("gather_nd",))
 GETITEM_MASK = Op("__getitem__[mask]", dt.ALL, ("masked_select",))
 SETITEM = Op("__setitem__", dt.ALL, ("set_value", "set_value_with_tensor"))
 SETITEM_ARRAY = Op("__setitem__[array]", dt.ALL, ("index_put",))

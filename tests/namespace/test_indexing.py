@@ -1,14 +1,23 @@
 """`x[key]`, assignment, take and embedding, against NumPy."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 import xplace as xp
 from tests.gpu_on_host import GPU_ON_HOST
-from tests.namespace.samples import ONE_OF_EACH_SIZE, assert_same, counting, random_shape, scrambled
-from xplace.api.selection import embedding
-from xplace.core import gathering
+from tests.namespace.samples import DTYPES, ONE_OF_EACH_SIZE, assert_same, counting, random_shape, scrambled
+from xplace.core import gathering, small
 from xplace.core.hook import observe
+from xplace.nn import embedding
+
+
+@pytest.fixture(params=["numpy", "kernels"])
+def either_route(request, monkeypatch):
+    """The CPU leaves small calls to NumPy, and gives large ones to the kernels."""
+    if request.param == "kernels":
+        monkeypatch.setattr(small, "SMALL", -1)
 
 
 def random_key(rng, shape, kinds):
@@ -124,6 +133,67 @@ def test_each_size_of_element_moves(device, dtype):
     assert_same(x[1, 2], host[1, 2])
     x[[1, 3]], host[[1, 3]] = x[3:], host[3:].copy()
     assert_same(x, host)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_small_and_large_assignments_store_a_number_alike(dtype, monkeypatch):
+    def outcome(key, number):
+        x = xp.zeros(2, dtype=dtype)
+        try:
+            x[key] = number
+        except OverflowError:
+            return None
+        return str(x.tolist())
+
+    limits = [65504, 65519.9, 65520, 2**63, 2**64, 10**400, 1e39, 1e-46, -np.inf, np.nan]
+    numbers = [
+        True,
+        -1,
+        -128,
+        -129,
+        255,
+        2**24 + 1,
+        2**60 + 2**36 + 1,
+        -0.0,
+        -2.9,
+        1 + 2**-11 + 2**-30,
+        *limits,
+    ]
+    calls = [(key, number) for key in (0, xp.asarray([0])) for number in numbers]
+    direct = [outcome(*call) for call in calls]
+    monkeypatch.setattr(small, "SMALL", -1)
+    assert direct == [outcome(*call) for call in calls]
+
+
+def test_vectors_that_overlap_with_any_steps(either_route):
+    for step, other, start in itertools.product((1, 2, -1), (1, 3, -2), range(9, 14)):
+        x, target, source = (
+            xp.arange(30),
+            np.s_[11 : 11 + 4 * step : step],
+            np.s_[start : start + 4 * other : other],
+        )
+        expected = list(range(30))
+        x[target], expected[target] = x[source], expected[source]
+        assert x.tolist() == expected
+
+
+def test_an_element_takes_an_array_of_one_element(either_route):
+    x = xp.zeros(3)
+    x[0], x[1] = xp.ones(()), xp.ones((1, 1))
+    with pytest.raises(ValueError, match="broadcast"):
+        x[2] = xp.ones(2)
+    assert x.tolist() == [1, 1, 0]
+
+
+def test_masks_on_the_cpu(either_route):
+    host, rng = counting((4, 3, 5)), np.random.default_rng(6)
+    x, host = xp.asarray(host, copy=True).mT, host.mT
+    for shape in (), (4,), (4, 5), (4, 5, 3):
+        mask = np.asarray(rng.random(shape) < 0.6)
+        assert_same(x[ours(mask)], host[mask])
+        assert xp.to_numpy(x[ours(mask)]).flags.c_contiguous
+        x[ours(mask)] = host[mask] = -len(shape)
+        assert_same(x, host)
 
 
 def test_a_slice_is_a_view_and_an_element_is_a_copy(device):

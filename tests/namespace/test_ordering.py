@@ -8,7 +8,8 @@ import pytest
 
 import xplace as xp
 from tests.namespace.samples import DTYPES, assert_same, counting, random_shape
-from xplace.api.selection import topk
+from xplace.api import sorting
+from xplace.nn import topk
 
 ORDERED = [name for name in DTYPES if not name.startswith(("float8", "complex"))]
 
@@ -62,6 +63,19 @@ def test_every_half_precision_number_sorts(real_device, dtype):
     with np.errstate(invalid="ignore"):
         order = np.argsort(host.astype("float32"), kind="stable")
     assert_same(xp.sort(xp.asarray(host)), host[order])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64"])
+@pytest.mark.parametrize("shape", [(3000,), (2100, 5)], ids=str)
+def test_long_sorts_are_shared_among_threads(real_device, dtype, shape, monkeypatch):
+    monkeypatch.setattr(sorting, "_KEYS_PER_THREAD", 100)
+    monkeypatch.setattr(sorting, "thread_count", lambda: 5)
+    host = awkward(dtype, shape)
+    host[::2] = np.random.default_rng(4).integers(-(2**34), 2**34, host[::2].shape)
+    x, order = xp.asarray(host), np.argsort(host, 0, kind="stable")
+    assert_same(xp.argsort(x, axis=0), order)
+    assert_same(xp.sort(x, axis=0), np.take_along_axis(host, order, 0))
+    assert_same(topk(x, 700, axis=0, largest=False).indices, order[:700])
 
 
 def test_sorts_along_any_axis(real_device):

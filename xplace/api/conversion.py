@@ -27,8 +27,10 @@ def asarray(
     """
     wanted = None if dtype is None else dt.as_dtype(dtype)
     placed = obj if isinstance(obj, Array) else transfer.from_cupy(obj)
-    goal = placed.device if placed is not None and device is None else naming.device(device)
+    goal = placed._spec.device if placed is not None and device is None else naming.device(device)
     source, shared = from_host(obj, wanted) if placed is None else (placed, True)
+    if shared and wanted is None and not copy and source._spec.device is goal:
+        return source
     result = source
     if wanted is not None and wanted != source.dtype:
         # A cast on the way between two devices is part of the copy, which is never gated.

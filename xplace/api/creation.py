@@ -10,15 +10,17 @@ from xplace.api.conversion import asarray
 from xplace.core.array import Array
 from xplace.core.dispatch import as_operand, run, unary
 from xplace.core.gate import gated, not_an_array
+from xplace.core.hook import SHORTCUTS
 from xplace.core.keys import each_array
 from xplace.core.views import reshaped, view
 from xplace.devices import naming
+from xplace.devices.base import Device, Executable
 from xplace.devices.naming import DeviceLike
 from xplace.dtypes import DType, DTypeLike, Scalar
 from xplace.kernels.ops import creation as ops
 from xplace.kernels.ops.conversion import ROW_MAJOR
 from xplace.kernels.ops.views import BROADCAST_TO
-from xplace.shapes import ShapeLike, as_int, as_shape
+from xplace.shapes import Shape, ShapeLike, as_int, as_ints, as_shape
 
 __all__ = [
     "arange",
@@ -38,11 +40,16 @@ __all__ = [
 ]
 
 
+_INTEGER_RANGES = {dtype: (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)) for dtype in dt.INTEGER}
+_find: Any = SHORTCUTS.get
+
+
 def _create(
     op: ops.Creation, shape: ShapeLike, dtype: DTypeLike | None, device: DeviceLike | None, *values: Scalar
 ) -> Array:
-    dtype = dt.float32 if dtype is None else dt.as_dtype(dtype)
-    return run(op, values, as_shape(shape), dtype, device=naming.device(device))
+    if not isinstance(dtype, np.dtype):
+        dtype = dt.float32 if dtype is None else dt.as_dtype(dtype)
+    return _planned(op, naming.device(device), (as_ints(shape, "Each size in a shape"), dtype), values)
 
 
 def _create_like(
@@ -50,13 +57,26 @@ def _create_like(
 ) -> Array:
     if not isinstance(x, Array):
         raise not_an_array(op, x)
-    return _create(
-        op, x.shape, x.dtype if dtype is None else dtype, x.device if device is None else device, *values
-    )
+    spec = x._spec
+    options = spec.shape, spec.dtype if dtype is None else dt.as_dtype(dtype)
+    return _planned(op, spec.device if device is None else naming.device(device), options, values)
+
+
+def _planned(
+    op: ops.Creation, device: Device, options: tuple[Shape, DType], values: tuple[Any, ...]
+) -> Array:
+    """`dispatch.run`, which checks the options only until they have a plan: that halves a small call."""
+    kinds = (type(values[0]),) if len(values) == 1 else values and map(type, values)
+    plan: Executable | None = _find((op, device, *kinds, options))
+    if plan is None:
+        return run(op, values, as_shape(options[0]), dt.as_dtype(options[1]), device=device)
+    return plan(*values)
 
 
 def _number(value: Any, what: str) -> tuple[Scalar, DType | type]:
     """A number, or the element of a one-element array on any device, with its dtype or Python type."""
+    if type(value) in dt.SCALAR_DEFAULTS:
+        return value, type(value)
     if isinstance(value, Scalar | np.generic):
         number: Scalar = as_operand(ops.FULL, value)
         return number, type(number)
@@ -89,7 +109,7 @@ def full(
 ) -> Array:
     """An array of one value."""
     value, kind = _number(fill_value, "fill_value")
-    return _create(ops.FULL, shape, kind if dtype is None else dtype, device, value)
+    return _create(ops.FULL, shape, dt.promote(kind) if dtype is None else dtype, device, value)
 
 
 def full_like(
@@ -141,7 +161,7 @@ def linspace(
     that finite ends come out exactly and never overflow.
     """
     (start, start_kind), (stop, stop_kind) = _number(start, "start"), _number(stop, "stop")
-    count = as_int(num if type(num) is int else _number(num, "num")[0], "num")
+    count = num if type(num) is int else as_int(_number(num, "num")[0], "num")
     if count < 0:
         raise ValueError(f"num must be 0 or more, not {count}.")
     dtype = dt.inexact(dt.promote(start_kind, stop_kind)) if dtype is None else dt.as_dtype(dtype)
@@ -154,15 +174,14 @@ def linspace(
         )
     elif dtype in dt.INTEGER:
         ends = _integer_end(start, start_kind, dtype), _integer_end(stop, stop_kind, dtype)
-    return _create(ops.LINSPACE, count, dtype, device, count - bool(endpoint), *ends)
+    return _planned(ops.LINSPACE, naming.device(device), ((count,), dtype), (count - bool(endpoint), *ends))
 
 
 def _integer_end(end: float, kind: DType | type, dtype: DType) -> int:
     if isinstance(kind, np.dtype) and kind in dt.INTEGER:
         return int(np.asarray(end, kind).astype(dtype))  # it wraps, as in astype and in Paddle
-    if isinstance(end, float) and not (
-        math.isfinite(end) and np.iinfo(dtype).min <= int(end) <= np.iinfo(dtype).max
-    ):
+    low, high = _INTEGER_RANGES[dtype]
+    if isinstance(end, float) and not (math.isfinite(end) and low <= int(end) <= high):
         raise ValueError(f"linspace in {dtype} cannot start or stop at {end}. Ask for a dtype that holds it.")
     return int(end)
 
@@ -180,42 +199,47 @@ def arange(
 
     Integers are exact. If any of the three is a float, each number is computed in float64 and rounded once.
     """
-    given = (0, start, step) if stop is None else (start, stop, step)
-    numbers: list[Any] = [
-        x if type(x) is int else _number(x, "Each of start, stop and step")[0] for x in given
-    ]
-    kinds = set(map(type, numbers))
-    if complex in kinds:
-        raise TypeError("arange takes real numbers, not complex ones.")
-    first, end, stride = map(float if float in kinds else int, numbers)
-    dtype = dt.promote(int, *kinds) if dtype is None else dt.as_dtype(dtype)
-    count = _count(first, end, stride)
-    if dtype in dt.INTEGER:
-        first, stride = _integer_steps(first, stride, count, dtype) if count else (0, 0)
-    return _create(ops.ARANGE, count, dtype, device, first, stride)
+    first: Any
+    first, end, stride = (0, start, step) if stop is None else (start, stop, step)
+    if not type(first) is type(end) is type(stride) is int:
+        numbers: list[Any] = [_number(x, "Each of start, stop and step")[0] for x in (first, end, stride)]
+        kinds = set(map(type, numbers))
+        if complex in kinds:
+            raise TypeError("arange takes real numbers, not complex ones.")
+        first, end, stride = map(float if float in kinds else int, numbers)
+    dtype = dt.SCALAR_DEFAULTS[type(first)] if dtype is None else dt.as_dtype(dtype)
+    count, first, stride = _steps(first, end, stride, dtype)
+    return _planned(ops.ARANGE, naming.device(device), ((count,), dtype), (first, stride))
+
+
+def _steps(start: Any, stop: Any, step: Any, dtype: DType) -> tuple[int, Any, Any]:
+    """How many numbers there are, and the start and the step as the kernel takes them."""
+    count, limits = _count(start, stop, step), _INTEGER_RANGES.get(dtype)
+    if limits is None:
+        return count, start, step
+    if not count:
+        return 0, 0, 0
+    for end in int(start), int(start + (count - 1) * step):
+        if not limits[0] <= end <= limits[1]:
+            raise OverflowError(f"arange would reach {end}, which does not fit {dtype}.")
+    if (
+        type(step) is int and not 0 < step < 1 << 63
+    ):  # the kernel's 64-bit arithmetic wraps, so the step may too
+        shift = 0 if dtype == dt.uint64 else 1 << 63
+        step = (step + shift) % (1 << 64) - shift
+    return count, start, step
 
 
 def _count(start: Any, stop: Any, step: Any) -> int:
     if step == 0:
         raise ZeroDivisionError("arange cannot take steps of 0.")
     if type(step) is int:
-        return int(max(0, -((start - stop) // step)))
+        count: int = -((start - stop) // step)
+        return count if count > 0 else 0
     steps = (stop - start) / step if math.isfinite(stop - start) else stop / step - start / step
     if not (math.isfinite(steps) and math.isfinite(step)):
         raise ValueError(f"arange from {start} to {stop} in steps of {step} has no finite length.")
     return max(math.ceil(steps), int(start < stop if step > 0 else start > stop))  # `steps` can underflow
-
-
-def _integer_steps(start: Any, step: Any, count: int, dtype: DType) -> tuple[Any, Any]:
-    bits = 8 * dtype.itemsize
-    low = -(1 << (bits - 1)) if dtype in dt.SIGNED else 0
-    for end in int(start), int(start + (count - 1) * step):
-        if not low <= end < low + (1 << bits):
-            raise OverflowError(f"arange would reach {end}, which does not fit {dtype}.")
-    if type(step) is int:  # the kernel's 64-bit arithmetic wraps, so the step may too
-        shift = 0 if dtype == dt.uint64 else 1 << 63
-        step = (step + shift) % (1 << 64) - shift
-    return start, step
 
 
 def eye(

@@ -22,6 +22,8 @@ _joined_in = with_numbers(DIFF)
 def _key(x: Array, /, *, prepend: Any = None, append: Any = None, **_options: Any) -> tuple[Any, ...]:
     if not isinstance(x, Array):
         raise not_an_array(DIFF, x)
+    if prepend is None and append is None:
+        return x._spec.device, x._spec.dtype
     return _joined_in(*[part for part in (x, prepend, append) if part is not None])
 
 

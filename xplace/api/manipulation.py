@@ -2,13 +2,16 @@
 
 import sys
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
+
+import numpy as np
 
 from xplace import dtypes as dt
 from xplace.core.array import Array
 from xplace.core.dispatch import common_device, run, unary
 from xplace.core.gate import gated, not_an_array
-from xplace.core.gathering import Picks, gather
+from xplace.core.gathering import Picks, gather, integer_library
 from xplace.core.keys import each_array
 from xplace.core.views import reshaped, view
 from xplace.dtypes import DType
@@ -60,12 +63,12 @@ def reshape(x: Array, /, shape: ShapeLike, *, copy: bool | None = None) -> Array
 
 def expand_dims(x: Array, /, axis: int | tuple[int, ...] = 0) -> Array:
     """A view with new axes of size 1, at these places in the result."""
-    return view(views.EXPAND_DIMS, x, (axis,) if type(axis) is int else as_ints(axis, "An axis"))
+    return view(views.EXPAND_DIMS, x, as_ints(axis, "An axis"))
 
 
 def squeeze(x: Array, /, axis: int | tuple[int, ...]) -> Array:
     """A view without these axes, which must have size 1."""
-    return view(views.SQUEEZE, x, (axis,) if type(axis) is int else as_ints(axis, "An axis"))
+    return view(views.SQUEEZE, x, as_ints(axis, "An axis"))
 
 
 def permute_dims(x: Array, /, axes: Sequence[int]) -> Array:
@@ -107,8 +110,14 @@ def _broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
 @gated(views.FLIP)
 def flip(x: Array, /, *, axis: Axes = None) -> Array:
     """A view with the elements in reverse order along these axes, or along all."""
-    axes = normalize_axes(axis, x.ndim)
-    return x.device.wrap(x._data[(*[slice(None, None, -1 if n in axes else 1) for n in range(x.ndim)], ...)])
+    key = _flipping(None if axis is None else as_ints(axis, "An axis"), len(x._spec.shape))
+    return x._spec.device.wrap(x._data[key])
+
+
+@lru_cache(maxsize=1024)
+def _flipping(given: Axes, ndim: int) -> tuple[Any, ...]:
+    axes = normalize_axes(given, ndim)
+    return (*[slice(None, None, -1 if axis in axes else 1) for axis in range(ndim)], ...)
 
 
 @gated(views.UNSTACK)
@@ -184,10 +193,12 @@ def _repeated_indices(repeats: Array) -> Array:
     device, module, counts = repeats.device, repeats.device.module, repeats._data
     if not repeats.size:
         return repeats
-    with device.library():
+    with integer_library(device):
         _count(int(counts.min()))
         if float(counts.sum(dtype=dt.float64)) * dt.int64.itemsize > sys.maxsize:
             raise ValueError("The repeats add up to an array whose size in bytes does not fit in 63 bits.")
+        if module is np:  # CuPy repeats by an array only in its newest versions
+            return device.wrap(np.arange(counts.size).repeat(counts.astype(dt.int64, copy=False)))
         ends = module.cumsum(counts, dtype=dt.int64)
         return device.wrap(module.searchsorted(ends, module.arange(int(ends[-1])), side="right"))
 
@@ -195,14 +206,21 @@ def _repeated_indices(repeats: Array) -> Array:
 @gated(copies.ROLL)
 def roll(x: Array, /, shift: int | tuple[int, ...], *, axis: Axes = None) -> Array:
     """The elements moved towards higher indices, wrapping around. With no axis, in row-major order."""
-    result = reshaped(x) if axis is None else x
-    shifts, axes = as_ints(shift, "A shift"), as_ints(0 if axis is None else axis, "An axis")
+    flattens = axis is None and len(x._spec.shape) != 1
+    result = reshaped(x) if flattens else x
+    shifts, axes = as_ints(shift, "A shift"), (0,) if axis is None else as_ints(axis, "An axis")
+    for turns in _rotations(result._spec.shape, shifts, axes):
+        result = unary(copies.ROTATION, result, *turns)
+    return reshaped(result, x._spec.shape) if flattens else result
+
+
+@lru_cache(maxsize=1024)
+def _rotations(shape: Shape, shifts: Shape, axes: Shape) -> list[list[tuple[int, int]]]:
+    """The axes that move, each with its shift, in groups for one op. With none, one op makes the copy."""
     if len(shifts) not in (1, len(axes)):
-        raise ValueError(f"roll needs one shift, or one for each axis, not {shift} for the axes {axis}.")
-    totals = [0] * result.ndim
+        raise ValueError(f"roll needs one shift, or one for each axis, not {shifts} for the axes {axes}.")
+    totals = [0] * len(shape)
     for each, count in zip(axes, shifts * len(axes), strict=False):
-        totals[normalize_axis(each, result.ndim)] += count
-    turns = [(n, totals[n] % size) for n, size in enumerate(result.shape) if size and totals[n] % size]
-    for start in range(0, max(len(turns), 1), _AXES_PER_ROTATION):
-        result = unary(copies.ROTATION, result, *turns[start : start + _AXES_PER_ROTATION])
-    return reshaped(result, x.shape) if axis is None else result
+        totals[normalize_axis(each, len(shape))] += count
+    turns = [(n, totals[n] % size) for n, size in enumerate(shape) if size and totals[n] % size]
+    return [turns[n : n + _AXES_PER_ROTATION] for n in range(0, max(len(turns), 1), _AXES_PER_ROTATION)]

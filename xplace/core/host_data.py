@@ -17,10 +17,15 @@ from xplace.shapes import MAX_DIMENSIONS
 if TYPE_CHECKING:
     from xplace.core.array import Array
 
+_SEQUENCES = (list, tuple, range)
+_PYTHON = (*_SEQUENCES, *dt.SCALAR_DEFAULTS)
+
 
 def from_host(obj: Any, dtype: DType | None = None) -> tuple[Array, bool]:
     """The array, and whether it shares `obj`'s memory. Only Python's numbers are made into `dtype`."""
-    if isinstance(obj, list | tuple | dt.Scalar | range) and not isinstance(obj, np.generic):
+    if type(obj) is np.ndarray and obj.dtype in dt.ALL:
+        return CPU.wrap(obj.view()), True
+    if isinstance(obj, _PYTHON) and not isinstance(obj, np.generic):
         return _from_python(obj, dtype), False
     host = _as_numpy(obj)
     return transfer.from_numpy(host), host.dtype.isnative
@@ -44,21 +49,20 @@ def _from_python(obj: Any, dtype: DType | None) -> Array:
         exact = dtype if kinds <= {bool, int} else natural  # NumPy checks that Python's integers fit
     else:
         exact = dt.complex128 if natural in dt.COMPLEX else dt.float64
-    if exact == dtype or dtype not in (dt.float32, dt.bool_) or natural in dt.COMPLEX:
-        return converted(CPU.wrap(np.array(obj, exact)), dtype, CPU)
-    with CPU.library():  # NumPy follows our rules in these common cases, and needs no kernel for them
-        return CPU.wrap(np.array(obj, exact).astype(dtype))
+    return converted(CPU.wrap(np.array(obj, exact)), dtype, CPU)
 
 
 def _kinds_in(obj: Any, depth: int) -> set[DType | type]:
     """The dtypes of the arrays in a nest of sequences, and the types of its Python numbers."""
     if depth < 0:
         raise ValueError(f"An array has at most {MAX_DIMENSIONS} dimensions, but these lists nest deeper.")
-    if isinstance(obj, list | tuple | range):
+    if isinstance(obj, _SEQUENCES):
         types: set[DType | type] = set(map(type, obj))
         if types <= dt.SCALAR_DEFAULTS.keys():
             return types
         return set().union(*[_kinds_in(item, depth - 1) for item in obj])
+    if type(obj) in dt.SCALAR_DEFAULTS:
+        return {type(obj)}
     if isinstance(obj, dt.Scalar) and not isinstance(obj, np.generic):
         return {next(kind for kind in dt.SCALAR_DEFAULTS if isinstance(obj, kind))}
     return {

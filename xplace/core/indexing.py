@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
+from itertools import repeat
 from types import EllipsisType, NoneType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from xplace import dtypes as dt
-from xplace.core import gathering, transfer
+from xplace.core import gathering, small, transfer
 from xplace.core.dispatch import as_operand, common_device, converted, in_place, run
 from xplace.core.gate import gated, verdict
 from xplace.core.gathering import Picks
@@ -23,6 +24,7 @@ from xplace.kernels.ops import indexing as ops
 from xplace.kernels.ops.conversion import ASSIGN
 from xplace.kernels.ops.op import Op
 from xplace.kernels.ops.views import reshapes_in_place
+from xplace.shapes import Shape
 
 if TYPE_CHECKING:
     from xplace.core.array import Array
@@ -31,50 +33,53 @@ Items: TypeAlias = tuple[Any, ...]  # a key's ints, slices, Nones, ellipsis, and
 
 _BASIC = frozenset({int, slice, NoneType, EllipsisType})
 _WHOLE = slice(None)
-_LONG = 1 << 14  # elements whose copy takes longer than comparing two addresses
+_INDEX_DTYPES = dt.INTEGER | dt.BOOL
 _find: Any = SHORTCUTS.get
 
 
 def getitem(x: Array, key: Any, /) -> Array:
     """Integers, slices, `...` and None give a view, but a single element is a copy. Arrays give a copy."""
-    wrap = _find((ops.GETITEM, x._spec))
-    kind = type(key)
-    if wrap is not None and (
-        kind is slice or kind is int or (kind is tuple and _BASIC.issuperset(map(type, key)))
-    ):
-        try:
-            result: Array = wrap(x._data[key])
-            return result
-        except (IndexError, OverflowError):
-            pass  # for the same message as on other devices
-    items = _items(ops.GETITEM, x, key)
-    if _BASIC.issuperset(map(type, items)):
-        if (
-            wrap is None
-            and x.device.module is np
-            and verdict(ops.GETITEM, x.device, (x.dtype,)) == Verdict.NATIVE
-        ):
+    if type(key) in _BASIC or _is_basic_tuple(key):
+        wrap = _find((ops.GETITEM, x._spec))
+        if wrap is not None:
+            try:
+                result: Array = wrap(x._data[key])
+                return result
+            except (IndexError, OverflowError):
+                pass  # for the same message as on other devices
+        elif x.device.module is np and verdict(ops.GETITEM, x.device, (x.dtype,)) == Verdict.NATIVE:
             add_shortcut((ops.GETITEM, x._spec), x.device.wrap)
-        return _get_basic(x, items)
+        return _get_basic(x, key if type(key) is tuple else (key,))
+    picks = _whole_axes(x, key)
+    if picks is not None:
+        return gathering.gather(x, picks, ops.GETITEM_ARRAY)
+    items = _items(ops.GETITEM, x, key)
+    if _is_basic_tuple(items):
+        return getitem(x, items)
     return _get_masked(x, items[0]) if _is_one_mask(items) else _get_picked(x, items)
 
 
 def setitem(x: Array, key: Any, value: Any, /) -> None:
     """The value is converted as by `astype`. If this raises, the array is unchanged."""
-    items = _items(ops.SETITEM, x, key)
-    if isinstance(value, (list, tuple, range, np.ndarray)):
-        value = transfer.moved(from_host(value, x.dtype)[0], x.device)
-    elif not isinstance(value, Storage):
-        value = as_operand(ops.SETITEM, value)
-    elif value._spec.device is not x._spec.device:
-        common_device(ops.SETITEM, x, value)
-    (_set_basic if _BASIC.issuperset(map(type, items)) else _set_picked)(x, items, value)
+    basic = type(key) in _BASIC or _is_basic_tuple(key)
+    if not basic:
+        key = _items(ops.SETITEM, x, key)
+        basic = _is_basic_tuple(key)
+    if isinstance(value, Storage):
+        if value._spec.device is not x._spec.device:
+            common_device(ops.SETITEM, x, value)
+    elif type(value) not in dt.SCALAR_DEFAULTS:
+        if isinstance(value, (list, tuple, range, np.ndarray)):
+            value = transfer.moved(from_host(value, x.dtype)[0], x.device)
+        else:
+            value = as_operand(ops.SETITEM, value)
+    (_set_basic if basic else _set_picked)(x, key, value)
 
 
 def iterate(x: Array, /) -> Iterator[Array]:
     if not x.shape:
         raise TypeError("A 0-d array cannot be iterated over.")
-    return (getitem(x, index) for index in range(x.shape[0]))
+    return map(getitem, repeat(x), range(x.shape[0]))
 
 
 @gated(ops.GETITEM)
@@ -85,6 +90,8 @@ def _get_basic(x: Array, items: Items) -> Array:
 
 @gated(ops.GETITEM_MASK)
 def _get_masked(x: Array, mask: Array) -> Array:
+    if small.is_small(x) and mask._spec.shape == x._spec.shape[: len(mask._spec.shape)]:
+        return x._spec.device.wrap(np.ascontiguousarray(x._data[mask._data]))
     return gathering.gather(*_select(x, (mask,)))
 
 
@@ -94,16 +101,14 @@ def _get_picked(x: Array, items: Items) -> Array:
 
 
 @gated(ops.SETITEM)
-def _set_basic(x: Array, items: Items, value: Any) -> None:
+def _set_basic(x: Array, key: Any, value: Any) -> None:
+    if small.assigned(x, key, value):
+        return
     gathering.check_writeable(x)
-    target, spec = _select(x, items)[0], x._spec
+    target, spec = _select(x, key if type(key) is tuple else (key,))[0], x._spec
     if isinstance(value, Storage):
         address = spec.device.address
-        if (
-            value._spec is target._spec
-            and target.size > _LONG
-            and address(value._data) == address(target._data)
-        ):
+        if value._spec is target._spec and address(value._data) == address(target._data):
             return  # the last step of `x[key] += y`
         value = gathering.fitted(converted(value, spec.dtype, spec.device), target.shape)
     elif type(value) is not float or spec.dtype not in dt.INEXACT:
@@ -113,9 +118,14 @@ def _set_basic(x: Array, items: Items, value: Any) -> None:
 
 @gated(ops.SETITEM_ARRAY)
 def _set_picked(x: Array, items: Items, value: Any) -> None:
+    if len(items) == 1 and small.filled(x, items[0], value):
+        return
     gathering.check_writeable(x)
-    values = converted(value, x.dtype, x.device)
-    if _is_one_mask(items) and values.ndim <= x.ndim - items[0].ndim:  # no need to count the true elements
+    values = converted(value, x._spec.dtype, x._spec.device)
+    picks = _whole_axes(x, items)
+    if picks is not None:
+        gathering.scatter(x, picks, values)
+    elif _is_one_mask(items) and values.ndim <= x.ndim - items[0].ndim:  # no need to count the true elements
         mask = items[0]
         _check_mask(mask, x.shape)
         values = gathering.fitted(values, x.shape[mask.ndim :])
@@ -124,13 +134,37 @@ def _set_picked(x: Array, items: Items, value: Any) -> None:
         gathering.scatter(*_select(x, items), values)
 
 
+def _is_basic_tuple(key: Any) -> bool:
+    if type(key) is not tuple:
+        return False
+    for item in key:  # noqa: SIM110 - `all` takes three times as long
+        if type(item) not in _BASIC:
+            return False
+    return True
+
+
 def _is_one_mask(items: Items) -> bool:
-    return len(items) == 1 and items[0].dtype == dt.bool_
+    return len(items) == 1 and items[0]._spec.dtype is dt.bool_
+
+
+def _whole_axes(x: Array, key: Any) -> Picks | None:
+    """What a key of only integer arrays and `:` picks. Such a key, the usual one, needs no view of x."""
+    axes: Shape = ()
+    indices: tuple[Any, ...] = ()
+    for axis, item in enumerate(key if type(key) is tuple else (key,)):
+        if isinstance(item, Storage) and item._spec.dtype in dt.INTEGER:
+            axes, indices = (*axes, axis), (*indices, item)
+        elif type(item) is not slice or not item.start is item.stop is item.step is None:
+            return None
+    if not axes or axis >= len(x._spec.shape):
+        return None
+    return Picks(axes, indices, axes[0] if axes[-1] - axes[0] < len(axes) else 0)
 
 
 def _items(op: Op, x: Array, key: Any) -> Items:
-    items = key if isinstance(key, tuple) else (key,)
-    return tuple([item if type(item) in _BASIC else _item(op, x, item) for item in items])
+    if not isinstance(key, tuple):
+        return (_item(op, x, key),)
+    return tuple([item if type(item) in _BASIC else _item(op, x, item) for item in key])
 
 
 def _item(op: Op, x: Array, item: Any) -> int | Array:
@@ -144,7 +178,7 @@ def _item(op: Op, x: Array, item: Any) -> int | Array:
         return operator.index(item)
     else:
         raise _bad_index(type(item).__name__)
-    if array.dtype not in dt.INTEGER and array.dtype != dt.bool_:
+    if array._spec.dtype not in _INDEX_DTYPES:
         raise _bad_index(f"an array of {array.dtype}")
     result: Array = array
     return result

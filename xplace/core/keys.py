@@ -36,6 +36,13 @@ def with_numbers(op: Op) -> Key:
     """The key of a function whose positional arguments are arrays and Python numbers."""
 
     def key(*args: Any, **_: Any) -> tuple[Device, DType]:
+        if (
+            len(args) == 2
+            and isinstance(x := args[0], Storage)
+            and isinstance(y := args[1], Storage)
+            and x._spec.device is y._spec.device
+        ):
+            return x._spec.device, dt.promote(x._spec.dtype, y._spec.dtype)
         operands = [as_operand(op, x) for x in args]
         kinds = [x._spec.dtype if isinstance(x, Storage) else type(x) for x in operands]
         return common_device(op, *operands), dt.promote(*kinds)
