@@ -114,8 +114,10 @@ def extended_log(x: Value) -> tuple[Value, Value]:
 
 
 def logaddexp(x: Value, y: Value) -> Value:
-    gap = select(x == y, 0, -abs(x - y))  # equal infinities are no distance apart
-    return select(x > y, x, y) + log1p(exp(gap))
+    larger, smaller = select(x > y, x, y), select(x > y, y, x)
+    gap = select(x == y, 0, smaller - larger)  # equal infinities are no distance apart
+    lost, power = (smaller - gap) - larger, exp(gap)  # exp would magnify what the difference lost to rounding
+    return larger + log1p(fma(power, select(abs(lost) < 1, lost, 0), power))
 
 
 def _doubled_if_huge(x: Value, excess: Value) -> Value:
