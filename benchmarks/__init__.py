@@ -1,0 +1,1 @@
+"""Times xplace beside its peers: `python -m benchmarks --help`."""
