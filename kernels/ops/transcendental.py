@@ -1,13 +1,14 @@
-"""Exponentials, logarithms and angles. Real numbers run as generated kernels, complex ones by the library."""
+"""Exponentials, logarithms and angles. The rarer complex functions are left to the library."""
 
 from collections.abc import Callable
 from typing import Any
 
 from xplace import dtypes as dt
+from xplace.kernels.ir.complex import Complex, Number
 from xplace.kernels.ir.value import Value
 from xplace.kernels.ops.elementwise import Elementwise
 from xplace.kernels.ops.op import Accuracy
-from xplace.kernels.scalar import complex_library, exponential, logarithm, trigonometry
+from xplace.kernels.scalar import complex_functions, exponential, logarithm, trigonometry
 
 NOT_COMPLEX = dt.ALL - dt.COMPLEX
 
@@ -36,16 +37,32 @@ def function(body: Callable[[Value], Value], ulp: float, library: Any = None) ->
     )
 
 
-EXP = function(exponential.exp, 2)
-EXPM1 = function(exponential.expm1, 2, complex_library.expm1)
+def by_kind(for_real: Callable[..., Value], for_complex: Callable[..., Complex]) -> Callable[..., Number]:
+    return lambda x, *rest: (for_complex if isinstance(x, Complex) else for_real)(x, *rest)
+
+
+def _generated(body: Callable[[Value], Value], for_complex: Callable[[Complex], Complex]) -> Elementwise:
+    name, either = body.__name__, by_kind(body, for_complex)
+    return Elementwise(name, dt.COMPUTABLE, (name,), either, operand=dt.inexact, accuracy=Accuracy(2))
+
+
+def _complex_tanh(module: Any, z: Any) -> Any:
+    """The standard gives the zero at infinity the sign of the imaginary part, and C that of its sine."""
+    result = module.asarray(module.tanh(z))
+    result.imag = module.where(module.isinf(z.real), module.copysign(0, z.imag), result.imag)
+    return result
+
+
+EXP = _generated(exponential.exp, complex_functions.exp)
+EXPM1 = _generated(exponential.expm1, complex_functions.expm1)
 SINH = function(exponential.sinh, 3)
 COSH = function(exponential.cosh, 2)
-TANH = function(exponential.tanh, 2, complex_library.tanh)
+TANH = function(exponential.tanh, 2, _complex_tanh)
 
-LOG = function(logarithm.log, 2)
-LOG1P = function(logarithm.log1p, 2, complex_library.log1p)
-LOG2 = function(logarithm.log2, 2, complex_library.log2)
-LOG10 = function(logarithm.log10, 2, complex_library.log10)
+LOG = _generated(logarithm.log, complex_functions.log)
+LOG1P = _generated(logarithm.log1p, complex_functions.log1p)
+LOG2 = _generated(logarithm.log2, complex_functions.log2)
+LOG10 = _generated(logarithm.log10, complex_functions.log10)
 ASINH = function(logarithm.asinh, 3, "arcsinh")
 ACOSH = function(logarithm.acosh, 3, "arccosh")
 ATANH = function(logarithm.atanh, 3, "arctanh")

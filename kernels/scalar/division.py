@@ -108,3 +108,7 @@ def complex_quotient(x: Complex, y: Complex) -> Complex:
     ratio = select(c == 0, 0, d / c)
     size, rescale = fma(d, ratio, c), below / above
     return Complex(fma(b, ratio, a) / size * rescale, fma(-a, ratio, b) / size * rescale)
+
+
+def complex_reciprocal(x: Complex) -> Complex:
+    return complex_quotient(Complex(x.real.like(1), x.real.like(0)), x)

@@ -89,7 +89,7 @@ def _integer_power(x: Value, y: Value) -> Value:
     return result.get()
 
 
-def _scaled_length(x: Value, y: Value) -> tuple[Value, Value, Value]:
+def scaled_length(x: Value, y: Value) -> tuple[Value, Value, Value]:
     """The length of (x, y) times a power of two that keeps its square in range; that power; its inverse."""
     larger, edge, far = select(abs(x) > abs(y), abs(x), abs(y)), bias(x) // 3, bias(x) * 3 // 4
     scale, inverse = (
@@ -101,11 +101,11 @@ def _scaled_length(x: Value, y: Value) -> tuple[Value, Value, Value]:
 
 
 def hypot(x: Value, y: Value) -> Value:
-    length, _, inverse = _scaled_length(x, y)
+    length, _, inverse = scaled_length(x, y)
     return select((abs(x) == math.inf) | (abs(y) == math.inf), math.inf, length * inverse)
 
 
 def direction(z: Complex) -> Complex:
     """z / |z|, and 0 for 0."""
-    length, scale, _ = _scaled_length(z.real, z.imag)
+    length, scale, _ = scaled_length(z.real, z.imag)
     return Complex(*[select(length == 0, 0, part * scale / length) for part in (z.real, z.imag)])

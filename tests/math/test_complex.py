@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import xplace as xp
-from tests.math.references import UNARY, assert_within, computed, edge_pairs
+from tests.math.references import UNARY, assert_within, computed, edge_pairs, pairs
 from tests.support import assert_same_bits
 
 INF, NAN, PI = math.inf, math.nan, math.pi
@@ -58,14 +58,38 @@ def test_accuracy(name, dtype, real_device):
     got = computed(case.function, z)
     assert got.dtype == dtype
     assert_within(errors(got, case.in_mpmath, z), 4, z)
-    assert_same_bits(computed(case.function, z[0, ...]), got[0])
 
 
 @each_dtype
-def test_a_power_is_as_accurate_as_its_logarithm(dtype, real_device):
-    x, y = points(dtype), points(dtype)[::-1] / 8
-    assert_within(errors(computed(xp.pow, x, y), mpmath.power, x, y) / (1 + abs(y * np.log(x))), 4, x, y)
-    assert (xp.asarray([1j, 0], dtype=dtype) ** 0).tolist() == [1, 1]
+def test_powers(dtype, real_device):
+    x = points(dtype)
+    for y in x[::-1] / 8, (np.arange(60) % 9 - 4).astype(dtype):
+        growth = 1 if dtype == xp.complex64 else 1 + abs(y) + abs(y * np.log(x))
+        assert_within(errors(computed(xp.pow, x, y), mpmath.power, x, y) / growth, 2, x, y)
+    exact = [(1 + 1j, 20, -1024), (2j, -3, 0.125j), (0, 0, 1), (NAN, 0, 1), (0, 2.5, 0), (INF, 1, INF)]
+    x, y, expected = np.array(exact, dtype).T.copy()
+    assert computed(xp.pow, x, y).tolist() == expected.tolist()
+
+
+@each_dtype
+def test_logarithms_keep_their_digits_on_the_unit_circle_and_at_the_ends(dtype):
+    z, info = points(dtype), np.finfo(dtype)
+    circle = z / abs(z)
+    sizes = computed(xp.log, circle).real
+    with mpmath.workprec(300):
+        exact = [float(mpmath.log(abs(mpmath.mpc(point)))) for point in circle.tolist()]
+    np.testing.assert_allclose(sizes, exact, rtol=4 * info.eps, atol=info.eps**2)
+    for ends in circle * info.max, circle * (info.smallest_subnormal * 9):
+        assert_within(errors(computed(xp.log, ends), mpmath.log, ends), 2, ends)
+
+
+@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "pow"])
+def test_every_engine_gives_the_same_bits_whatever_the_neighbours(name, engine):
+    z = from_parts(np.concatenate([edge_pairs(xp.float32), pairs(xp.float32, 50)], axis=1))
+    order = np.random.default_rng(0).permutation(z.size)
+    arrays = [z, np.where(order % 2, z[order], order % 11 - 5).astype(z.dtype)] if name == "pow" else [z]
+    expected = computed(getattr(xp, name), *arrays, device="cpu")[order[3:]]
+    assert_same_bits(computed(getattr(xp, name), *[x[order[3:]] for x in arrays]), expected)
 
 
 @each_dtype
@@ -115,6 +139,12 @@ def test_special_values_and_branch_cuts(name, dtype, real_device):
 @pytest.mark.parametrize(
     ("name", "point", "expected"),
     [
+        ("exp", (1000, INF), (NAN, NAN)),
+        ("exp", (-1000, NAN), (NAN, NAN)),
+        ("exp", (INF, NAN), (INF, NAN)),
+        ("exp", (-INF, NAN), (0, 0)),
+        ("exp", (NAN, 1), (NAN, NAN)),
+        ("log", (1, NAN), (NAN, NAN)),
         ("expm1", (-0.0, 0), (0, 0)),
         ("expm1", (INF, 0), (INF, 0)),
         ("expm1", (-INF, 2), (-1, 0)),
@@ -135,5 +165,10 @@ def test_special_values_and_branch_cuts(name, dtype, real_device):
     ],
 )
 def test_the_standards_other_special_cases(name, point, expected, dtype, real_device):
-    got = getattr(xp, name)(xp.asarray(complex(*point), dtype=dtype))
-    assert_alike(complex(got), complex(*expected), point)
+    got = computed(getattr(xp, name), np.full(3, complex(*point), dtype))
+    assert_alike(complex(got[0]), complex(*expected), point)
+
+
+def test_the_library_takes_arrays_with_no_axes(real_device):
+    for name in "sqrt", "tanh":
+        assert complex(getattr(xp, name)(xp.asarray(1j))) == pytest.approx(getattr(cmath, name)(1j))
