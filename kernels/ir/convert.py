@@ -39,10 +39,10 @@ def cast_real(x: Value, dtype: DType) -> Value:
 
 def _saturate(x: Value, dtype: DType) -> Value:
     limits = np.iinfo(dtype)
-    over, under = x >= float(limits.max + 1), x < float(limits.min)  # powers of two, so exact
-    inside = select(over | under | is_nan(x), 0, x)
-    converted = (inside.to(int32) if dtype.itemsize < 4 else inside).to(dtype)
-    return select(over, limits.max, select(under, limits.min, converted))
+    low, beyond = float(limits.min), float(limits.max + 1)  # powers of two, so exact
+    raised = select(x > low, x, low)
+    converted = (raised.to(int32) if dtype.itemsize < 4 else raised).to(dtype)  # poison only where not chosen
+    return select(x >= beyond, limits.max, select(is_nan(x), 0, converted))
 
 
 def _to_odd_float32(x: Value, goal: DType) -> Value:

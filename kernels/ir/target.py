@@ -15,6 +15,10 @@ class Target:
         return self.triple.startswith("nvptx")
 
     @property
+    def x86(self) -> bool:
+        return self.triple.startswith("x86")
+
+    @property
     def vector_bytes(self) -> int:
         return 16 if self.gpu else 64 if "avx512bw" in self.features else 32
 

@@ -131,7 +131,7 @@ class Cursor:
         return replace(self, position=position)
 
     def stepped(self, steps: Value) -> Cursor:
-        return replace(self, position=self.position + steps * steps.builder.word("step", self.number))
+        return self.displaced(steps * steps.builder.word("step", self.number))
 
     def tiled(self, axis: int, lanes: int) -> Cursor:
         """Copy a periodic row to the stack, repeated so that a vector can start at any of its elements."""
@@ -157,7 +157,7 @@ class Cursor:
             cursor = self.moved({axes[-1]: column})
         return replace(cursor, lanes=lanes, count=count, axis=axes[-1])
 
-    def _spread(self, dtype: DType = int64) -> Value:
+    def spread(self, dtype: DType = int64) -> Value:
         """Each lane's own position."""
         position = self.position.to(dtype)
         if position.lanes or not self.lanes:
@@ -169,14 +169,14 @@ class Cursor:
         if not nbytes.lanes:
             return replace(self, position=self.position + nbytes)
         scattered = self.access._replace(pattern=Pattern.SCATTERED)
-        return replace(self, access=scattered, position=self._spread() + nbytes)
+        return replace(self, access=scattered, position=self.spread() + nbytes)
 
     def load(self) -> Number:
         dtype, pattern, lanes = self.access.dtype, self.access.pattern, self.lanes
         if not self.access.memory:
             if pattern is Pattern.UNIFORM:
                 return self.position.view(dtype) if dtype == float64 else self.position.to(dtype)
-            return self._spread(dtype)
+            return self.spread(dtype)
         if pattern is Pattern.UNIFORM or not lanes:
             return memory.load(self.position, dtype)
         if pattern in (Pattern.DENSE, Pattern.PERIODIC):
@@ -191,7 +191,7 @@ class Cursor:
                 halves = (memory.load(self.position + offset, dtype, lanes) for offset in (0, reach))
                 picks = [2 * lane + (2 * lane >= lanes) for lane in range(lanes)]
                 return by_part(lambda low, high: low.shuffle(picks, high), *halves)
-        return memory.load(self._spread(), dtype, lanes, self.count)
+        return memory.load(self.spread(), dtype, lanes, self.count)
 
     def store(self, x: Number) -> None:
         access = self.access
@@ -201,4 +201,4 @@ class Cursor:
         elif access.pattern is Pattern.DENSE:
             memory.store(self.position, x, self.lanes, self.count, access.align)
         else:
-            memory.store(self._spread(), x, self.lanes, self.count)
+            memory.store(self.spread(), x, self.lanes, self.count)

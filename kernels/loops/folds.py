@@ -26,32 +26,21 @@ def fold(
     shape: Shape,
     steps: int,
     groups: tuple[Sequence[Operand], Sequence[Operand], Sequence[Operand]],
-    running: bool = False,
 ) -> None:
-    """Merge `steps` terms for each element. `groups` holds outputs, inputs and what else `finish` takes.
-
-    A `running` fold stores a result after every term, not only after the last.
-    """
+    """Merge `steps` terms for each element. `groups` holds outputs, inputs and what else `finish` takes."""
     outputs, inputs, extras = groups
     cost = traits(reduction.term, tuple([operand.dtype for operand in inputs])).cost
-    body = Formula(_fold, (reduction, len(outputs), len(inputs), running))
+    body = Formula(_fold, (reduction, len(outputs), len(inputs)))
     map_cursors(program, body, shape, [*outputs, *inputs, *extras], cost, steps)
 
 
-def _fold(reduction: Reduction, n_outputs: int, n_inputs: int, running: bool, *cursors: Cursor) -> None:
+def _fold(reduction: Reduction, n_outputs: int, n_inputs: int, *cursors: Cursor) -> None:
     outputs, inputs = cursors[:n_outputs], cursors[n_outputs : n_outputs + n_inputs]
     builder = outputs[0].position.builder
     extras = [cursor.load() for cursor in cursors[n_outputs + n_inputs :]]
     dtypes = traits(reduction.term, tuple(cursor.access.dtype for cursor in inputs)).results
     total = Accumulator(builder, reduction.reducer, dtypes, outputs[0].lanes)
-
-    def store(places: Sequence[Cursor]) -> None:
-        for cursor, result in zip(places, reduction.finish.results(*total.get(), *extras), strict=True):
-            cursor.store(result)
-
     with builder.loop(0, builder.word("steps")) as step:
         total.add(reduction.term.results(*[cursor.stepped(step).load() for cursor in inputs]))
-        if running:
-            store([cursor.stepped(step) for cursor in outputs])
-    if not running:
-        store(outputs)
+    for cursor, result in zip(outputs, reduction.finish.results(*total.get(), *extras), strict=True):
+        cursor.store(result)

@@ -24,6 +24,7 @@ from xplace.kernels.loops.access import (
 from xplace.kernels.loops.dimensions import simplified
 from xplace.kernels.loops.formula import Formula, traits
 from xplace.kernels.loops.program import RESULT, Kernel, Operand, Program
+from xplace.kernels.loops.transposed import map_transposed
 from xplace.kernels.loops.vectors import lanes_for, visit_after, visit_all, visit_one
 from xplace.shapes import Shape
 
@@ -39,7 +40,14 @@ def map_elements(
 ) -> None:
     """Store `formula(*inputs)` in `outputs`, for every element of `shape`."""
     cost = traits(formula, tuple([operand.dtype for operand in inputs])).cost
-    map_cursors(program, Formula(_apply, (formula, len(outputs))), shape, [*outputs, *inputs], cost)
+    map_cursors(
+        program,
+        Formula(_apply, (formula, len(outputs))),
+        shape,
+        [*outputs, *inputs],
+        cost,
+        plain_inputs=len(inputs),
+    )
 
 
 def _apply(formula: Formula, outputs: int, *cursors: Cursor) -> None:
@@ -49,29 +57,44 @@ def _apply(formula: Formula, outputs: int, *cursors: Cursor) -> None:
 
 
 def map_cursors(
-    program: Program, body: Formula, shape: Shape, operands: Sequence[Operand], cost: int, steps: int = 1
+    program: Program,
+    body: Formula,
+    shape: Shape,
+    operands: Sequence[Operand],
+    cost: int,
+    steps: int = 1,
+    *,
+    plain_inputs: int = 0,
+    lanes: int = 0,
 ) -> None:
-    """Run `body(*cursors)` on every element. A body that loops reads `steps` from the word of that name."""
+    """Run `body(*cursors)` on every element. A body that loops reads `steps` from the word of that name.
+
+    Of the last `plain_inputs` operands, the body only loads the element that it is given. A body that
+    needs a certain number of `lanes` names it.
+    """
     total, target = math.prod(shape), program.target
     if not total:
         return
     shape, operands = simplified(shape, operands)
     arrays = [operand for operand in operands if operand.memory]
-    lanes = lanes_for(target, [operand.dtype for operand in arrays])
+    fixed, lanes = lanes, lanes or lanes_for(target, [operand.dtype for operand in arrays])
     if cost >= LONG_BODY and target.vector_bytes == 64:  # with 32 registers, more chains can overlap
         lanes = min(64, 2 * lanes)
+    work = total * steps * (sum([operand.dtype.itemsize for operand in arrays]) + cost // 2)
     flat = shape[-1] % lanes != 0 if target.gpu else shape[-1] < min(lanes, GATHER_LANES) - 3
     across = None if flat or target.gpu else _transposed_axis(arrays)
     if across is not None:
         order = [*(axis for axis in range(len(shape) - 1) if axis != across), across, len(shape) - 1]
         shape, operands = tuple(shape[axis] for axis in order), [operand.along(order) for operand in operands]
+        if map_transposed(program, body, shape, operands, plain_inputs, lanes, work):
+            return
     inner = shape if flat else shape[-1:]
     accesses = tuple([describe(target, operand, inner, lanes) for operand in operands])
     if not target.gpu and any(
         a.memory and a.pattern in (Pattern.STRIDED, Pattern.SCATTERED) for a in accesses
     ):
         # A light loop over strided elements is faster one element at a time than with gathers.
-        lanes = 1 if steps > 1 and cost < 16 else min(lanes, GATHER_LANES)
+        lanes = fixed or (1 if steps > 1 and cost < 16 else min(lanes, GATHER_LANES))
 
     columns = math.prod(inner)
     rows = total // columns
@@ -96,8 +119,7 @@ def map_cursors(
         ("steps",): steps,
     }
     kernel = _kernel(target, body, accesses, len(shape), len(shape) - len(inner), lanes, total > 2**31 - 128)
-    weight = sum([operand.dtype.itemsize for operand in arrays]) + cost // 2
-    program.launch(kernel, words, -(-rows // height) * tiles, total * steps * weight)
+    program.launch(kernel, words, -(-rows // height) * tiles, work)
 
 
 def _transposed_axis(arrays: Sequence[Operand]) -> int | None:

@@ -32,11 +32,11 @@ def fenced(rng, nbytes):
     return whole[start : start + nbytes]
 
 
-def random_shape(rng):
+def random_shape(rng, largest):
     while True:
         ndim = rng.choice([0, 1, 1, 2, 2, 2, 3, 3, 4])
         shape = tuple(int(rng.choice(LONG_SIZES if rng.random() < 0.08 else SIZES)) for _ in range(ndim))
-        if np.prod([size or 1 for size in shape]) < 300_000:
+        if np.prod([size or 1 for size in shape]) <= largest:
             return shape
 
 
@@ -65,9 +65,9 @@ def _reference(name, x, axis, keepdims):
         return result.astype(x.dtype) if result.dtype == np.float64 else result
 
 
-def check_program(seed, device, dtypes, elementwise=ELEMENTWISE, reductions=REDUCTIONS):
+def check_program(seed, device, dtypes, elementwise=ELEMENTWISE, reductions=REDUCTIONS, largest=300_000):
     rng = np.random.default_rng(seed)
-    shape, dtype = random_shape(rng), dtypes[rng.integers(len(dtypes))]
+    shape, dtype = random_shape(rng, largest), dtypes[rng.integers(len(dtypes))]
     in_place = rng.random() < 0.25
     expected, memory = random_view(rng, shape, dtype, writeable=in_place)
     x = placed(expected, device)

@@ -75,3 +75,12 @@ def test_bad_axes_are_refused_even_after_a_good_call(axis, error):
     xp.sum(x, axis=1)
     with pytest.raises(error, match=r"ax[ie]s"):
         xp.sum(x, axis=axis)
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((40_000,), 0), ((1100, 3), 0), ((2, 2049), 1), ((1025, 20), 0)])
+def test_a_running_sum_stands_still_on_zeros_and_never_falls(engine, shape, axis):
+    rng = np.random.default_rng(5)
+    terms = rng.random(shape) * (rng.random(shape) < 0.5)
+    sums = np.asarray(xp.cumulative_sum(xp.asarray(terms), axis=axis, include_initial=True))
+    np.testing.assert_array_equal(np.sign(np.diff(sums, axis=axis)), np.sign(terms))
+    np.testing.assert_allclose(np.delete(sums, 0, axis), np.cumsum(terms, axis), rtol=1e-13)
