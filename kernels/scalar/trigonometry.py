@@ -1,6 +1,7 @@
 """Sines, cosines, tangents and their inverses. Each body serves float32 and float64."""
 
 import math
+from collections.abc import Callable, Sequence
 
 from xplace.dtypes import float32, float64, int32, uint32
 from xplace.kernels.ir.builder import Variable, rarely
@@ -17,6 +18,27 @@ def _nearest(x: Value, unit: float) -> Value:
     return intrinsic("roundeven", x * (1 / unit)) * unit
 
 
+def _picked(options: Sequence[Value], index: Value) -> Value:
+    """`options[index]`. Indexing a vector would give a GPU thread a stack."""
+    result = options[0]
+    for number, option in enumerate(options[1:], 1):
+        result = select(index >= number, option, result)
+    return result
+
+
+def _sparing_registers(function: Callable[[Value], list[Value]], x: Value, like: list[Value]) -> list[Value]:
+    """A GPU takes one lane at a time, as the registers of a kernel's rarest path limit its threads."""
+    builder = x.builder
+    if not builder.target.gpu or x.lanes < 2:
+        return function(x)
+    results = [Variable(value) for value in like]
+    with builder.loop(0, x.lanes) as lane:
+        values = function(_picked([x.lane(number) for number in range(x.lanes)], lane))
+        for result, value in zip(results, values, strict=True):
+            result.set(select(builder.iota(x.lanes) == lane, value, result.get()))
+    return [result.get() for result in results]
+
+
 def _reduce_huge(x: Value) -> tuple[Value, Value]:
     """The quadrant and the rest of any finite float64, by Payne and Hanek's method.
 
@@ -24,11 +46,10 @@ def _reduce_huge(x: Value) -> tuple[Value, Value]:
     turns. Three sums, each for its own range of bits, collect what is left with no rounding that matters.
     """
     builder = x.builder
-    digits = Value(builder, f"<{', '.join(str(x.like(d)) for d in _DIGITS)}>", float64, len(_DIGITS))
     coarse, middle, fine = (Variable(x.like(0).splat(x.lanes)) for _ in range(3))
     scaled, place = Variable(x * 2.0**-52), Variable(builder.constant(0, int32))
     with builder.while_(lambda: builder.any_active(scaled.get() != 0)):
-        factor, digit = scaled.get(), builder.emit(f"extractelement {digits}, {place.get()}", float64)
+        factor, digit = scaled.get(), _picked([x.like(digit) for digit in _DIGITS], place.get())
         product = factor * digit
         for term in (product, fma(factor, digit, -product)):
             term -= _nearest(term, 4)
@@ -56,16 +77,16 @@ def _reduce(x: Value, bounded: bool) -> tuple[Value, Value]:
         rest = fma(n, -piece, rest)
     if bounded:
         return bits(shifted), rest
-    huge = size > (2.0**16 if x.dtype == float32 else 2.0**40)
+    usual, huge = [bits(shifted), rest], size > (2.0**16 if x.dtype == float32 else 2.0**40)
 
-    def more_exactly() -> list[Value]:
+    def more_exactly(size: Value) -> list[Value]:
         if x.dtype == float32:
             quadrant, rest = _reduce(size.to(float64), bounded)
             return [quadrant.to(uint32), rest.to(float32)]
-        quadrant, rest = _reduce_huge(select(huge & (size < math.inf), size, 0))
+        quadrant, rest = _reduce_huge(select(size < math.inf, size, 0))
         return [bits(quadrant + shifter), select(size < math.inf, rest, math.nan)]
 
-    quadrant, rest = rarely(huge, more_exactly, [bits(shifted), rest])
+    quadrant, rest = rarely(huge, lambda: _sparing_registers(more_exactly, size, usual), usual)
     return quadrant, rest
 
 
