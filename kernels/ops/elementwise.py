@@ -53,12 +53,15 @@ class Elementwise(PlannedOp):
         formula, shape, inputs = self.bind(program, operands, *options)
         assert isinstance(operands[0], Layout)
         self.check_in_place(operands[0], result_dtype(formula, inputs), shape)
-        map_elements(program, formula, shape, inputs[:1], inputs)
+        map_elements(program, Formula(_rounded, (formula, operands[0].dtype)), shape, inputs[:1], inputs)
 
     def check_in_place(self, target: Layout, dtype: DType, shape: Shape) -> None:
         if shape != target.shape:
             raise ValueError(f"Values of shape {shape} do not fit an array of shape {target.shape}.")
-        if dtype != target.dtype:
+        # As in NumPy and PyTorch, a wider float is rounded into the target.
+        if dtype != target.dtype and not any(
+            {dtype, target.dtype} <= kind for kind in (dt.FLOAT, dt.COMPLEX)
+        ):
             raise TypeError(
                 f"{self.name} gives {dtype} here, which cannot be written into an array of {target.dtype}. "
                 "Make a new array, or convert with astype first."
@@ -79,6 +82,10 @@ def map_to_result(program: Program, formula: Formula, shape: Shape, inputs: Sequ
     """The result's axes lie in memory as the inputs' do, so that one loop walks them all in order."""
     result = program.allocate_result(result_dtype(formula, inputs), shape, memory_order(shape, inputs))
     map_elements(program, formula, shape, [result], inputs)
+
+
+def _rounded(formula: Formula, dtype: DType, *inputs: Number) -> Number:
+    return cast(formula(*inputs), dtype)
 
 
 def _apply(op: Elementwise, dtype: DType, options: tuple[Any, ...], *inputs: Number) -> Number:

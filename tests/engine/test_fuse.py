@@ -154,6 +154,17 @@ def test_in_place_on_own_values_reaches_every_name():
     assert [x.tolist() for x in program(xp.asarray([1, 2]))] == [[2, 4], [3, 5], 16]
 
 
+@pytest.mark.parametrize("wrap", [xp.fuse, lambda function: function])
+def test_a_wider_float_is_rounded_once_into_the_target(wrap):
+    def program(x, y):
+        total = x * 1
+        total += y
+        return total
+
+    x, y = normal(99), normal(99, "float64", 1)
+    assert_same_bits(wrap(program)(x, y), (np.asarray(x) + np.asarray(y)).astype(np.float32))
+
+
 def _add_to_argument(x):
     x += 1
 

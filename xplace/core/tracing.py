@@ -10,7 +10,7 @@ from functools import lru_cache, partial
 from typing import Any, NoReturn
 
 from xplace.core.array import Array
-from xplace.core.dispatch import Deferred, describe_kind, run
+from xplace.core.dispatch import Deferred, converted, describe_kind, run
 from xplace.core.hook import MAX_SHORTCUTS
 from xplace.devices.base import Executable, Spec
 from xplace.dtypes import DType
@@ -184,6 +184,7 @@ def _overwrite(op: Elementwise, record: Executable, x: Any, y: Any) -> Array:
         )
     result: Any = record(x, y)
     op.check_in_place(x._spec.layout, result.dtype, result.shape)
+    result = converted(result, x.dtype, x.device)
     x._place, x._array, x._given = result._place, result._array, False
     return x
 
