@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo gpt2 test lint bench bench-gpt2 digests sweep
+.PHONY: docs fuzz demo gpt2 test lint bench bench-gpt2 digests sweep
 
 demo: .venv/has-demo
 	$(BIN)/python examples/demo.py
@@ -17,6 +17,12 @@ test: .venv/has-test
 sweep: .venv/has-test
 	$(BIN)/python -m tests.math.sweep
 
+fuzz: .venv/has-test
+	$(BIN)/python -m tests.engine.fuzz $(ARGS)
+
+docs: .venv/has-test
+	$(BIN)/python docs/generate.py
+
 lint: .venv/has-lint .venv/has-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -24,7 +30,7 @@ lint: .venv/has-lint .venv/has-test
 	$(BIN)/lint-imports
 
 bench: .venv/has-bench
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(ARGS)
 
 # After a change that was meant to alter an op's bits. OPS="exp log" takes only theirs again.
 digests: .venv/has-test
