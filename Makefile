@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: docs fuzz demo gpt2 test lint bench bench-gpt2 digests sweep
+.PHONY: conformance docs fuzz demo gpt2 test lint bench bench-gpt2 digests sweep
 
 demo: .venv/has-demo
 	$(BIN)/python examples/demo.py
@@ -19,6 +19,12 @@ sweep: .venv/has-test
 
 fuzz: .venv/has-test
 	$(BIN)/python -m tests.engine.fuzz $(ARGS)
+
+# SUITE is a clone of data-apis/array-api-tests, with its submodule.
+conformance: .venv/has-conformance
+	cd "$(or $(SUITE),$(error Name the clone: make conformance SUITE=path/to/array-api-tests))" && \
+	ARRAY_API_TESTS_MODULE=xplace XPLACE_DEVICE=$(or $(DEVICE),cpu) "$(abspath $(BIN))/python" -m pytest -q array_api_tests \
+	--disable-deadline --xfails-file "$(CURDIR)/tests/namespace/wrong_tests.txt" $(ARGS)
 
 docs: .venv/has-test
 	$(BIN)/python docs/generate.py

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from xplace import dtypes as dt
-from xplace.core import dlpack, indexing, transfer
+from xplace.core import dlpack, indexing, printing, transfer
 from xplace.core.dispatch import dispatch, in_place, unary
 from xplace.core.hook import SHORTCUTS
 from xplace.core.matmul import matmul, matmul_in_place
@@ -133,14 +133,7 @@ class Array(NumPyProtocols):
     def __deepcopy__(self, _memo: object) -> Array:
         return transfer.copied(self)
 
-    def __repr__(self) -> str:
-        host = np.asarray(self)
-        shown = host.astype(dt.compute_dtype(host.dtype)) if self.dtype != dt.float16 else host
-        values = np.array2string(shown, separator=", ", prefix="Array(")
-        partly = self.size > np.get_printoptions()["threshold"] or (not self.size and self.shape != (0,))
-        return (
-            f"Array({values}, {f'shape={self.shape}, ' * partly}dtype={self.dtype}, device='{self.device}')"
-        )
+    __repr__ = printing.described
 
     def __format__(self, spec: str) -> str:
         return format(self.item(), spec) if spec else repr(self)
@@ -222,4 +215,7 @@ Storage._public = Array
 
 
 def _unpickle(data: HostArray, device: Device) -> Array:
-    return transfer.moved(transfer.from_numpy(data), device)
+    x = transfer.moved(transfer.from_numpy(data), device)
+    return (
+        x if device.is_writeable(x._data) else transfer.copied(x)
+    )  # protocol 5 keeps NumPy's read-only flag

@@ -44,7 +44,7 @@ def with_numbers(op: Op) -> Key:
         ):
             return x._spec.device, dt.promote(x._spec.dtype, y._spec.dtype)
         operands = [as_operand(op, x) for x in args]
-        kinds = [x._spec.dtype if isinstance(x, Storage) else type(x) for x in operands]
+        kinds: list[Any] = [x._spec.dtype if isinstance(x, Storage) else type(x) for x in operands]
         return common_device(op, *operands), dt.promote(*kinds)
 
     return key

@@ -26,10 +26,10 @@ def view(op: View, x: Array, *options: Any) -> Array:
     if known is None:
         if not isinstance(x, Storage):
             raise not_an_array(op, x)
-        result: Array = through_gate(Call(op, (x.dtype,), x.device, partial(_make, op), (x, *options), {}))
-        return result
+        first: Array = through_gate(Call(op, (x.dtype,), x.device, partial(_make, op), (x, *options), {}))
+        return first
     make, copies, spec, public = known
-    result = _new(public)
+    result: Array = _new(public)
     result._data = make((unary(ROW_MAJOR, x) if copies else x)._data)
     result._spec = spec
     return result
