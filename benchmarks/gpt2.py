@@ -25,8 +25,8 @@ def greedy(model: torch.nn.Module, prompt: list[int], count: int) -> list[int]:
     """The least that PyTorch needs to do: `generate` would add its own checks to each step."""
     latest, cache, tokens = torch.tensor([prompt], device=model.device), None, []
     for _ in range(count):
-        output = model(latest, past_key_values=cache, use_cache=True, logits_to_keep=1)
-        latest, cache = output.logits.argmax(-1), output.past_key_values
+        output = model(latest, cache=cache, use_cache=True, logits_to_keep=1)
+        latest, cache = output.logits.argmax(-1), output.cache
         tokens.append(int(latest))
     return tokens
 

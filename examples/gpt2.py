@@ -27,8 +27,9 @@ class GPT2:
         self, config: Mapping[str, Any], weights: Mapping[str, Any], device: xp.Device | str, dtype: str
     ) -> None:
         self.config, self.device, self.length = config, xp.device(device), 0
+        # A copy lies in xplace's own memory, whose huge pages are faster to read.
         self.weights = {
-            name.removeprefix("transformer."): xp.asarray(value, dtype=dtype, device=device)
+            name.removeprefix("transformer."): xp.asarray(value, dtype=dtype, device=device, copy=True)
             for name, value in weights.items()
             if not name.endswith((".attn.bias", ".attn.masked_bias"))  # stored masks
         }
