@@ -24,7 +24,7 @@ def as_int(value: Any, what: str) -> int:
 
 
 def as_ints(values: Any, what: str) -> tuple[int, ...]:
-    """One integer, or a tuple or list of them."""
+    """One integer, or a tuple, list or range of them."""
     if type(values) is int:
         return (values,)
     if type(values) is tuple:
@@ -33,7 +33,7 @@ def as_ints(values: Any, what: str) -> tuple[int, ...]:
                 break
         else:
             return values
-    elif not isinstance(values, (tuple, list)):
+    elif not isinstance(values, (tuple, list, range)):
         values = (values,)
     return tuple([value if type(value) is int else as_int(value, what) for value in values])
 

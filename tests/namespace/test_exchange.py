@@ -195,6 +195,7 @@ def test_repr_reads_only_the_elements_that_it_shows(name, dtype):
 def test_python_conversions(real_device):
     one = xp.asarray([[-2.5]], dtype=xp.bfloat16)
     assert (bool(one), int(one), float(one), complex(one), len(one)) == (True, -2, -2.5, -2.5, 1)
+    assert (-2.5 in one, 2.5 in one, None in one) == (True, False, False)
     assert "abc"[xp.asarray(1, dtype=xp.uint8)] == "b"
     for error, call, x in [
         (ValueError, bool, xp.zeros(2)),

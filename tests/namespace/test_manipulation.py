@@ -61,6 +61,7 @@ def test_transposes_and_unstack(real_device):
     host = counting((2, 3, 4))
     x = xp.asarray(host)
     assert_same(x.mT, host.mT)
+    assert_same(xp.permute_dims(x, range(2, -1, -1)), host.T)
     assert_same(x[0].T, host[0].T)
     assert_same(x[0, 0].T, host[0, 0])
     for part, expected in zip(xp.unstack(x, axis=-2), np.unstack(host, axis=-2), strict=True):

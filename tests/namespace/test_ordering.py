@@ -165,6 +165,7 @@ def test_where(real_device):
     condition, x = xp.asarray([[True], [False]]), xp.asarray([1, 2], dtype=xp.int8)
     assert_same(xp.where(condition, x, -1), np.int8([[1, 2], [-1, -1]]))
     assert_same(xp.where(condition, 0.5, x), np.float32([[0.5, 0.5], [1, 2]]))
+    assert [indices.tolist() for indices in xp.where(~condition)] == [[1], [0]]
 
 
 def test_diff(real_device):
@@ -175,6 +176,7 @@ def test_diff(real_device):
     assert_same(
         xp.diff(x, prepend=7, append=x[:, :2]), np.diff(host, prepend=np.int32(7), append=host[:, :2])
     )
+    assert_same(xp.diff(x, 2, 0), np.diff(host, 2, 0))
     assert_same(xp.diff(x, n=0), host)
     assert xp.diff(x, n=10**30).shape == (4, 0)
     assert_same(xp.diff(xp.asarray([True, False, False])), [True, False])
@@ -197,6 +199,7 @@ def test_diff(real_device):
         (TypeError, "asarray", lambda x: xp.isin(x, [1, 2])),
         (TypeError, "asarray", lambda x: xp.isin(1, 2)),
         (ValueError, "one dimension", lambda x: xp.nonzero(x[0])),
+        (ValueError, "or neither", lambda x: xp.where(x > 0, x)),
         (ValueError, "0 or more", lambda x: xp.diff(x, n=-1)),
         (ValueError, "only along", lambda x: xp.diff(x, append=x[None])),
     ],

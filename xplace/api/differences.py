@@ -19,7 +19,7 @@ __all__ = ["diff"]
 _joined_in = with_numbers(DIFF)
 
 
-def _key(x: Array, /, *, prepend: Any = None, append: Any = None, **_options: Any) -> tuple[Any, ...]:
+def _key(x: Array, /, *_n: Any, prepend: Any = None, append: Any = None, **_options: Any) -> tuple[Any, ...]:
     if not isinstance(x, Array):
         raise not_an_array(DIFF, x)
     if prepend is None and append is None:
@@ -31,9 +31,9 @@ def _key(x: Array, /, *, prepend: Any = None, append: Any = None, **_options: An
 def diff(
     x: Array,
     /,
-    *,
-    axis: int = -1,
     n: int = 1,
+    axis: int = -1,
+    *,
     prepend: Array | Scalar | None = None,
     append: Array | Scalar | None = None,
 ) -> Array:

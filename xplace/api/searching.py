@@ -1,6 +1,6 @@
 """Searching functions. `argmax`, `argmin` and `count_nonzero` are with the other reductions."""
 
-from typing import Literal
+from typing import Any, Literal, overload
 
 from xplace.api.indexing import take
 from xplace.core import gathering
@@ -18,8 +18,16 @@ __all__ = ["nonzero", "searchsorted", "where"]
 _searched_in = with_numbers(SEARCHSORTED)
 
 
-def where(condition: Array, x1: Array | Scalar, x2: Array | Scalar, /) -> Array:
-    """x1 where the condition holds, and x2 elsewhere."""
+@overload
+def where(condition: Array, x1: Array | Scalar, x2: Array | Scalar, /) -> Array: ...
+@overload
+def where(condition: Array, /) -> tuple[Array, ...]: ...
+def where(condition: Array, x1: Any = None, x2: Any = None, /) -> Array | tuple[Array, ...]:
+    """x1 where the condition holds, and x2 elsewhere. With neither it is `nonzero`, as in NumPy."""
+    if x2 is None:
+        if x1 is None:
+            return nonzero(condition)
+        raise ValueError("where takes both x1 and x2, or neither.")
     return run(WHERE, (condition, x1, x2))
 
 

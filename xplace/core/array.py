@@ -169,6 +169,9 @@ class Array(NumPyProtocols):
             raise TypeError(f"Only a 0-d integer array is an index, not {self.dtype} of shape {self.shape}.")
         return operator.index(self.item())
 
+    def __contains__(self, value: Any, /) -> bool:
+        return bool(np.any(np.asarray(self == value)))
+
     def __len__(self) -> int:
         if not self._spec.shape:
             raise TypeError("A 0-d array has no length.")
