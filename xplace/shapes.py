@@ -33,7 +33,9 @@ def as_ints(values: Any, what: str) -> tuple[int, ...]:
                 break
         else:
             return values
-    elif not isinstance(values, (tuple, list, range)):
+    elif isinstance(values, range) and len(values) <= MAX_DIMENSIONS:
+        return tuple(values)
+    elif not isinstance(values, (tuple, list)):
         values = (values,)
     return tuple([value if type(value) is int else as_int(value, what) for value in values])
 
