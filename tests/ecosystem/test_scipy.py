@@ -18,7 +18,7 @@ OF_ONE = [
         partial(stats.ttest_1samp, popmean=0.5),
     ),
     *(special.softmax, special.logsumexp, special.erf, special.expit, special.gammaln, special.ndtri),
-    *(fft.fft, fft.rfft, fft.irfft, fft.fftn, fft.dct, fft.fftshift),
+    *(fft.fft, fft.rfft, fft.irfft, fft.fftn, fft.dct, fft.fftshift, partial(fft.fht, dln=0.1, mu=0)),
 ]
 OF_TWO = [stats.ttest_ind, stats.pearsonr, stats.f_oneway, special.xlogy, special.rel_entr]
 

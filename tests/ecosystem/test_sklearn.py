@@ -68,7 +68,7 @@ def test_a_search_over_a_pipeline(place):
         (metrics.confusion_matrix, (LABELS, GUESSES)),
         (metrics.precision_recall_fscore_support, (LABELS, GUESSES)),
         (metrics.log_loss, (LABELS % 2, 1 / (1 + np.exp(X[:, 0])))),
-        (metrics.precision_recall_curve, (LABELS % 2, TARGETS)),
+        (metrics.roc_curve, (LABELS % 2, TARGETS)),
         (metrics.r2_score, (TARGETS, X[:, 0])),
         (metrics.mean_squared_error, (TARGETS, X[:, 0])),
         (metrics.median_absolute_error, (TARGETS, X[:, 0])),

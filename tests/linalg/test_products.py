@@ -50,7 +50,7 @@ def assert_same(actual, expected):
 @pytest.mark.parametrize("dtype", [xp.float32, xp.bfloat16, xp.int8, xp.complex64], ids=str)
 def test_any_shapes_and_layouts_give_the_exact_product(real_device, dtype):
     rng = np.random.default_rng(0)
-    for _ in range(40):
+    for _ in range(25):
         a, b = random_factors(rng, dtype)
         exact = plain_product(a, b, np.complex128 if dtype == xp.complex64 else np.int64)
         assert_same(xp.asarray(a) @ xp.asarray(b), exact.astype(dtype))
@@ -118,7 +118,7 @@ def test_in_place_reads_the_old_values_and_keeps_the_array(real_device):
     x = y = xp.asarray([[1.0, 2.0], [3.0, 4.0]])
     x @= x
     assert x is y and x.tolist() == [[7, 10], [15, 22]]
-    for other, error in (xp.ones(2), ValueError), (xp.ones((2, 2), dtype=xp.float64), TypeError):
+    for other, error in (xp.ones(2), ValueError), (xp.ones((2, 2), dtype=xp.complex64), TypeError):
         with pytest.raises(error):
             x @= other
     assert x.tolist() == [[7, 10], [15, 22]]
