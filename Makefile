@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: conformance docs fuzz demo gpt2 test lint bench bench-gpt2 digests sweep
+.PHONY: conformance docs fuzz demo gpt2 test lint bench bench-gpt2 digests grid sweep
 
 demo: .venv/has-demo
 	$(BIN)/python examples/demo.py
@@ -37,6 +37,9 @@ lint: .venv/has-lint .venv/has-test
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+grid: .venv/has-test
+	$(BIN)/python -m pytest -q -n auto tests/grid --full-grid
 
 # After a change that was meant to alter an op's bits. OPS="exp log" takes only theirs again.
 digests: .venv/has-test

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from xplace import dtypes as dt
+from xplace.devices.base import HostArray
 from xplace.dtypes import DType
 from xplace.testing.distance import Element, chunks, coarser, epsilon, gaps, magnitudes, spacing
 from xplace.testing.values import is_inexact, leaves, on_host
@@ -71,11 +72,18 @@ def _mismatch(left: Any, right: Any, ulp: float | None, rtol: float, atol: float
     typed = hasattr(left, "dtype") and hasattr(right, "dtype")
     if check_dtype and typed and actual.dtype != expected.dtype and not reference:
         return f"the dtype is {actual.dtype} against {expected.dtype}. check_dtype=False compares them anyway"
+    ulp = _default_ulp(coarser(actual.dtype, expected.dtype)) if ulp is None else ulp
+    return outliers(actual, expected, expected, ulp, rtol, atol)
+
+
+def outliers(
+    actual: HostArray, expected: HostArray, scale: HostArray, ulp: float, rtol: float = 0.0, atol: float = 0.0
+) -> str:
+    """What is too far from `expected`, if anything. `ulp` and `rtol` count from `scale`'s magnitude."""
     dtype = coarser(actual.dtype, expected.dtype)
-    ulp = _default_ulp(dtype) if ulp is None else ulp
     count, position, furthest = 0, 0, -1.0
-    for start, (a, b) in chunks(actual, expected):
-        gap, size = gaps(a, b), magnitudes(b)
+    for start, (a, b, c) in chunks(actual, expected, scale):
+        gap, size = gaps(a, b), magnitudes(c)
         with np.errstate(all="ignore"):
             if a.dtype != b.dtype and is_inexact(a.dtype) and a.dtype.kind != "c" != b.dtype.kind:
                 gap = np.where(np.isinf(a) & (a == b.astype(a.dtype)), 0, gap)  # the reference overflows too

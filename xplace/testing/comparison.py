@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from xplace.dtypes import DType
 from xplace.kernels.ops.op import OPS
 from xplace.shapes import Shape
-from xplace.testing.distance import Difference, element_bound, epsilon
+from xplace.testing.distance import Difference, epsilon
 from xplace.testing.values import is_inexact
 
 AVAILABILITY_ONLY = (
@@ -70,17 +70,10 @@ class Step(NamedTuple):
 
 
 def broken_promise(op: str, dtype: DType, made: Difference) -> str:
-    """Why an op may not differ so much between two devices that were given the same inputs."""
-    if op not in OPS or made.same_bits:
-        return ""
-    accuracy = OPS[op].accuracy
-    if dtype in accuracy.same_bits:
-        return f"{op} promises the same bits on every device"
-    # The other classes' bounds depend on the inputs' conditioning, so only the tolerance judges them.
-    bound = 2 * element_bound(accuracy, dtype)
-    if accuracy.of == "element" and made.ulp > 2 * bound:  # the ulp halves below a power of two
-        return f"{op} promises at most {bound:.3g} ulp between devices"
-    return ""
+    """Why an op may not differ between two devices that were given the same inputs."""
+    # The other ops' bounds depend on the inputs' conditioning, so only the tolerance judges them.
+    broken = not made.same_bits and op in OPS and dtype in OPS[op].accuracy.same_bits
+    return f"{op} promises the same bits on every device" * broken
 
 
 @dataclass

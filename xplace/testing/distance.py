@@ -10,12 +10,10 @@ import numpy as np
 from xplace import dtypes as dt
 from xplace.devices.base import HostArray
 from xplace.dtypes import DType
-from xplace.kernels.ops.op import Accuracy
 from xplace.testing.values import canonical_bytes, is_inexact
 
 finfo: Any = ml_dtypes.finfo  # NumPy's does not know bfloat16
 _CHUNK = 1 << 16  # elements widened at a time, so that memory does not grow with the arrays
-COMPLEX_ULP = 4  # beyond an op's declared bound: a complex result is several roundings of real ones
 
 
 def epsilon(dtype: DType) -> float:
@@ -70,13 +68,6 @@ def coarser(a: DType, b: DType) -> DType:
     return max(a, b, key=epsilon)
 
 
-def element_bound(accuracy: Accuracy, dtype: DType) -> float:
-    """An op's bound in ulp of `dtype`. Half precision is a float32 result, rounded once more."""
-    if dtype in dt.HALF | dt.FLOAT8:
-        return 0.5 + accuracy.ulp * epsilon(dt.float32) / epsilon(dtype)
-    return accuracy.ulp + COMPLEX_ULP * (dtype in dt.COMPLEX) if is_inexact(dtype) else 0
-
-
 class Element(NamedTuple):
     """One element of two arrays."""
 
@@ -106,8 +97,6 @@ class Difference(NamedTuple):
     """`error` is the largest gap over the largest expected magnitude; of integers, the share that differs."""
 
     error: float = 0.0
-    unequal: int = 0  # elements with other values
-    ulp: float = 0.0  # the most, of any element
     same_bits: bool = True
     detail: str = ""
 
@@ -115,21 +104,19 @@ class Difference(NamedTuple):
 def difference(actual: HostArray, expected: HostArray) -> Difference:
     if actual.shape != expected.shape:
         detail = f"the shape is {actual.shape} against {expected.shape}"
-        return Difference(math.inf, actual.size, math.inf, False, detail)
+        return Difference(math.inf, False, detail)
     alike = actual.dtype == expected.dtype
     if alike and np.array_equal(canonical_bytes(actual), canonical_bytes(expected)):
         return Difference()
     dtype = coarser(actual.dtype, expected.dtype)
-    unequal, position, widest, scale, ulp = 0, 0, 0.0, 0.0, 0.0
+    unequal, position, widest, scale = 0, 0, 0.0, 0.0
     for start, (a, b) in chunks(actual, expected):
-        gap, size = gaps(a, b), magnitudes(b)
+        gap, scale = gaps(a, b), max(scale, float(magnitudes(b).max()))
         unequal += int(np.count_nonzero(gap))
-        with np.errstate(over="ignore"):
-            scale, ulp = max(scale, float(size.max())), max(ulp, float((gap / spacing(size, dtype)).max()))
         if gap.max() > widest:
             position, widest = start + int(gap.argmax()), float(gap.max())
     if not unequal:
         return Difference(same_bits=False, detail="zeros have other signs" if alike else "")
     error = (widest / scale if scale else math.inf) if is_inexact(dtype) else unequal / actual.size
     worst = Element.at(position, actual, expected)
-    return Difference(error, unequal, ulp, False, f"{unequal} of {actual.size} elements differ, most {worst}")
+    return Difference(error, False, f"{unequal} of {actual.size} elements differ, most {worst}")

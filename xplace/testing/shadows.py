@@ -164,5 +164,5 @@ def _part(outcome: dict[str, Array] | Exception, path: str) -> Array | str:
 
 def _between(actual: Array, expected: Array | str) -> Difference:
     if isinstance(expected, str):
-        return Difference(math.inf, actual.size, math.inf, False, expected)
+        return Difference(math.inf, False, expected)
     return difference(on_host(actual), on_host(expected))
