@@ -67,6 +67,14 @@ class Arrays(nn.Layer):
         return paddle.concat(items), last
 
 
+class Lists(nn.Layer):
+    def forward(self, x):
+        rows = []
+        for index in range(paddle.shape(x)[0]):
+            rows.append(x[index] * 2)
+        return paddle.stack(rows), rows[0], paddle.concat(rows[:1])
+
+
 class Spectral(nn.Layer):
     def forward(self, x):
         spectrum = paddle.fft.rfft(x) * paddle.linspace(0, 1, 3, "float64")
@@ -77,6 +85,7 @@ MODELS = {
     "recurrent": (Recurrent, [2, 3], "int64"),
     "depthwise": (Depthwise, [1, 4, 6, 6], "float32"),
     "arrays": (Arrays, [3, 2], "float32"),
+    "lists": (Lists, [3, 2], "float32"),
     "spectral": (Spectral, [2, 4], "float64"),
 }
 

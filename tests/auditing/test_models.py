@@ -14,7 +14,7 @@ from xplace.auditing.models import read_model
 from xplace.auditing.report import Report
 from xplace.auditing.targets import resolve_targets
 
-NAMES = ["arrays", "depthwise", "recurrent", "spectral"]
+NAMES = ["arrays", "depthwise", "lists", "recurrent", "spectral"]
 BOOL, INT64, FLOAT32, FLOAT64, COMPLEX64 = 0, 3, 5, 6, 23  # in a .pdmodel
 
 
@@ -59,8 +59,10 @@ def test_pir_kernels_equal_paddles_own(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_pdmodel_kernels_equal_paddles_own(name):
     path = SAMPLES / f"{name}.pdmodel"
-    not_reached = [("cast", "float32"), ("erf", "float64"), ("cast", "float64"), ("assign", "float32")]
-    assert kernels(path) == paddles_choices(path) + Counter(not_reached if name == "arrays" else ())
+    not_reached = {
+        "arrays": [("cast", "float32"), ("erf", "float64"), ("cast", "float64"), ("assign", "float32")]
+    }
+    assert kernels(path) == paddles_choices(path) + Counter(not_reached.get(name, ()))
 
 
 def test_places_name_layers_and_branches():
@@ -119,6 +121,15 @@ def test_a_list_of_tensors(tmp_path):
         ("sum", {"X": "i"}, {}, "add_n", "add_n", "int64"),
         ("reduce_sum", {"X": "i"}, {"reduce_all": {"flag": True}}, "sum", "sum_raw", "int64"),
         ("fill_constant", {}, {"dtype": {"integer": BOOL}}, "full", "full", "bool"),
+        ("reduce_prod", {"X": "i"}, {}, "prod", "prod_infer", "int64"),
+        (
+            "uniform_random",
+            {},
+            {"dtype": {"integer": FLOAT64}, "diag_num": {"integer": 1}},
+            "uniform",
+            "uniform_raw",
+            "float64",
+        ),
         ("split", {"X": "f"}, {"num": {"integer": 2}}, "split_with_num", "split_with_num", "float32"),
     ],
 )
@@ -193,7 +204,7 @@ BAD_FILES = {
     "cut.pdmodel": ((SAMPLES / "arrays.pdmodel").read_bytes()[:999], "is cut short"),
     "text.pdmodel": (b"some text\n", "not a Paddle program"),
     "config.json": (b'{"layers": 2}', "JSON, but not a Paddle program"),
-    "next.json": (b'{"base_code": {"magic": "pir", "version": 5}}', "version is 5, and xplace reads up to 4"),
+    "next.json": (b'{"base_code": {"magic": "pir", "version": 5}}', "version is 5, and xplace reads 0 to 4"),
     "bare.json": (b'{"base_code": {"magic": "pir", "version": 4}}', "its program is damaged"),
     "deep.json": (b"[" * 500_000, "nested more than 100 deep"),
     "net.pdiparams": (bytes(20), "a weights file"),

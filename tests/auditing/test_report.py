@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from tests.auditing.programs import SAMPLES, data, op, write_pir
+from tests.auditing.programs import SAMPLES, data, op, write_pdmodel, write_pir
 from xplace.devices.tables.table import blacklist
 
 
@@ -71,11 +71,25 @@ def test_a_saved_program_has_no_views_and_reads_one_row(model, report, monkeypat
         ("abs c64", "xpu:kl2", ["native only in int8, int32, int64, float16 or float32"]),
         ("acos f32", "xpu:kl3@2.6.2", ["native from table 2025-01"]),
         ("gelu bf16", "xpu:kl3@2.6.2", ["cast to float16 or float32", "native from table 2026-04"]),
+        ("fft_r2c f64", "xpu:kl2", ["use xpu:kl3, with a cast to float32"]),
+        ("acos f64", "xpu:kl2@2.6.2", ["replace the op, or keep it out of the hot path"]),
+        (
+            "acos f64",
+            "xpu:kl3@2.6.2",
+            ["native from table 2025-01, with a cast to float16, bfloat16 or float32"],
+        ),
         ("cholesky f16", "xpu:kl3", ["cast to float32 or float64, which falls back to the CPU"]),
     ],
 )
 def test_ways_out(model, report, pair, device, ways):
     assert report(model(pair), "--device", device)["findings"][0]["ways_out"] == ways
+
+
+@pytest.mark.parametrize(("kind", "way"), [("c_sync_comm_stream", "probably native"), ("nce", "not on the")])
+def test_an_old_style_operator_is_looked_up_in_the_list(tmp_path, report, kind, way):
+    path = write_pdmodel(tmp_path, [(kind, {"X": "x"}, {})], {"x": 5})
+    (finding,) = report(path, "--device", "xpu:kl2")["findings"]
+    assert finding["verdict"] == "unknown" and way in finding["ways_out"][-1]
 
 
 def test_the_nearest_table_is_named_unless_one_was_given(report):

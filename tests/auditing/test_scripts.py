@@ -75,6 +75,29 @@ def test_output_and_status_survive(run):
     assert out.startswith("result\nAudit of") and "ended with status 7" in out
 
 
+def test_beside_a_json_report_the_scripts_two_streams_keep_their_order(run):
+    out, err, status = run(
+        "import os\nfor n in range(500): os.write(1 + n % 2, b'%d,' % n)", "--format", "json"
+    )
+    assert (findings(out), err, status) == ({}, "".join(f"{n}," for n in range(500)), 0)
+
+
+@pytest.mark.parametrize(("version", "by_variable"), [("2.6.2", True), ("3.2.2", True), ("3.10.0", False)])
+def test_each_paddle_is_asked_for_its_log_in_its_own_way(run, tmp_path, version, by_variable):
+    """A stand-in that has no `set_vlog_level`. Paddle 3 corrupts its heap if the variable is any longer."""
+    (package := tmp_path / "paddle" / "version").mkdir(parents=True)
+    (package / "__init__.py").write_text(f"full_version = {version!r}")
+    (package.parent / "__init__.py").write_text(
+        "import os, types\nseen, set_device = os.environ.get('GLOG_vmodule'), print\n"
+        "base = device = types.SimpleNamespace(core=None, set_device=print)"
+    )
+    out, err, status = run(
+        "import os, paddle; print(0 < len(paddle.seen) <= 15, 'GLOG_vmodule' in os.environ)"
+    )
+    assert (status, out[:11]) == ((0, "True False\n") if by_variable else (2, ""))
+    assert by_variable or "cannot log its kernels" in err
+
+
 def test_a_traceback_is_the_scripts_own(run, tmp_path):
     out, err, status = run("print('result')\n1 / 0", "--output", tmp_path / "report.json")
     alone = subprocess.run([sys.executable, tmp_path / "my job.py"], capture_output=True, text=True)

@@ -1,5 +1,6 @@
 """Ways out of a verdict that is not native."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from xplace.auditing.usage import Call
@@ -16,14 +17,14 @@ def ways_out(call: Call, chip: ChipTable) -> list[str]:
     if call.kernel in _ALWAYS_ON_CPU:
         return ["none needed: Paddle always runs it on the CPU, and it copies no tensor"]
     ways = [*_blocked(call, chip), *_dtypes(call, chip), *_chips(call, chip), *_versions(call, chip)]
+    verdict = call.verdict(chip)
+    if verdict == Verdict.UNKNOWN:
+        return [*ways, _unknown(call, chip)]
     if ways:
         return ways
-    match call.verdict(chip):
-        case Verdict.UNKNOWN:
-            return ["not in this table: import your Paddle's own, or add the kernel in a table file"]
-        case Verdict.FAILS if slow := _with_verdict(call, chip, Verdict.FALLBACK):
-            return [f"cast to {_either(slow)}, which falls back to the CPU"]
-    return ["no shipped table has it native: replace the op, or keep it out of the hot path"]
+    if verdict == Verdict.FAILS and (slow := _with_verdict(call, chip, Verdict.FALLBACK)):
+        ways.append(f"cast to {_either(slow)}, which falls back to the CPU")
+    return [*ways, *_two_changes(call, chip)] or ["replace the op, or keep it out of the hot path"]
 
 
 def build_flag(call: Call, chip: ChipTable) -> str | None:
@@ -33,6 +34,15 @@ def build_flag(call: Call, chip: ChipTable) -> str | None:
 
 def _row(call: Call, chip: ChipTable) -> str:
     return call.row or chip.table.row_of(chip.table.resolve(call.kernel) or call.kernel)
+
+
+def _unknown(call: Call, chip: ChipTable) -> str:
+    """Paddle 2's old-style operators have no kernel in any table, but may have a row in the chip's list."""
+    if call.dtype in chip.listed([_row(call, chip)]):
+        return "on the chip's list, so probably native: to confirm it, add the kernel in a table file"
+    if call.row:
+        return "not on the chip's list, so expect the CPU at best; a kernel of your own goes in a table file"
+    return "not in this table: import your Paddle's own, or add the kernel in a table file"
 
 
 def _blocked(call: Call, chip: ChipTable) -> Iterator[str]:
@@ -71,6 +81,19 @@ def _versions(call: Call, chip: ChipTable) -> Iterator[str]:
             if column and call.verdict(column) == Verdict.NATIVE:
                 yield f"native {wording} table {column.table.name}"
                 return
+
+
+def _two_changes(call: Call, chip: ChipTable) -> Iterator[str]:
+    """Another dtype of the same kind, together with the other chip or else another table."""
+    casts = [call._replace(dtype=name) for name in DTYPES if _kind(name) == _kind(call.dtype)]
+    for change in (_chips, _versions):
+        dtypes = defaultdict(list)
+        for cast in casts:
+            for way in change(cast, chip):
+                dtypes[way].append(cast.dtype)
+        yield from (f"{way}, with a cast to {_either(names)}" for way, names in dtypes.items())
+        if dtypes:
+            return
 
 
 def _either(names: list[str]) -> str:

@@ -26,13 +26,9 @@ from typing import Any
 
 MARK = b"\x1explace "  # starts each message; the rest of its line is a JSON list
 NO_LINE = "no line of the script"
-# The source files in which Paddle logs its choice of a kernel: eager mode's, then that of compiled programs.
-LOG_MODULES = (
-    *("api", "api_custom_impl", "dygraph_api", "backward_api", "backward_api_base", "strings_api"),
-    *("fused_api", "fused_backward_api", "fused_backward_api_base"),
-    *("sparse_api", "sparse_bw_api", "sparse_backward_api", "sparse_backward_api_base"),
-    "pd_op_to_kernel_pass",
-)
+# The source files in which Paddle logs its choice of a kernel: eager mode's `api.cc` and its siblings, and
+# `pd_op_to_kernel_pass.cc`. Keep them short: Paddle 3 frees `GLOG_vmodule` twice if it is over 15 characters.
+LOG_MODULES = ("*api*", "*o_k*")
 _VMODULE = "GLOG_vmodule"
 _PROBE = __file__  # Python deletes `__file__` before it runs a script's exit handlers
 
@@ -98,19 +94,18 @@ class _Probe:
         self.watching.enter_context(recording(lambda call, place: self.send("call", place, *call), True))
 
     def _load_paddle(self, paddle: Any, load: Callable[[ModuleType], None]) -> None:
-        version = runpy.run_path(str(Path(paddle.__file__).parent / "version" / "__init__.py"))[
-            "full_version"
-        ]
+        facts = runpy.run_path(str(Path(paddle.__file__).parent / "version" / "__init__.py"))
+        version = facts["full_version"]
         os.environ.update(GLOG_minloglevel="0", GLOG_logtostderr="1", GLOG_log_prefix="1")
-        if version.startswith("2."):  # Paddle 3 corrupts its heap if this variable names several modules
+        if version.startswith(("2.", "3.0.", "3.1.", "3.2.")):  # these have no `set_vlog_level`
             os.environ[_VMODULE] = ",".join(f"{module}=6" for module in LOG_MODULES)
-        load(paddle)
-        if version.startswith("2."):
+            load(paddle)
             del os.environ[_VMODULE]
-        elif hasattr(paddle.base.core, "set_vlog_level"):
-            paddle.base.core.set_vlog_level(dict.fromkeys(LOG_MODULES, 6))  # before any kernel has run
         else:
-            self.refuse(f"Paddle {version} cannot log its kernels. Use Paddle 2.6, or 3.3 or later")
+            load(paddle)
+            if not hasattr(paddle.base.core, "set_vlog_level"):
+                self.refuse(f"Paddle {version} cannot log its kernels. Use a release, 2.6 or later")
+            paddle.base.core.set_vlog_level(dict.fromkeys(LOG_MODULES, 6))  # before any kernel has run
         self.send("paddle", version)
         paddle.set_device = paddle.device.set_device = self._on_the_cpu(paddle.device.set_device)
         frame: FrameType | None = sys._getframe()

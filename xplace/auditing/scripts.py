@@ -28,7 +28,7 @@ def run_script(
     trace = Trace(str(script), sys.stderr.buffer)
     reading, writing = os.pipe()
     with io.FileIO(reading) as log, io.FileIO(writing, "w") as log_end:
-        child = subprocess.Popen(command, stdout=None if keep_stdout else 2, stderr=log_end)
+        child = subprocess.Popen(command, stdout=None if keep_stdout else log_end, stderr=log_end)
 
         def mark_the_end() -> None:
             child.wait()

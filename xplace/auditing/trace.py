@@ -12,7 +12,8 @@ from xplace.auditing.probe import LOG_MODULES, MARK, NO_LINE
 from xplace.auditing.usage import Call, Usage, nearest_table, saved_call
 
 END = MARK + b'["end"]\n'
-_LOG = rf"I\d{{4,8}} [\d:.]{{15}} +(\d+) (?:{'|'.join(LOG_MODULES)})\.cc:\d+\] ".encode()
+_MODULES = "|".join(LOG_MODULES).replace("*", r"\w*")
+_LOG = rf"I\d{{4,8}} [\d:.]{{15}} +(\d+) (?:{_MODULES})\.(?:cc|h):\d+\] ".encode()
 _OURS = re.compile(MARK + b"|" + _LOG)
 _KEY = re.compile(rb"(\w+) (?:API|api (sparse|strings)|API dist branch:) kernel key: \[.*, (\S+)\]")
 _CHOSEN = re.compile(rb"(\w+) (?:API )?kernel: ")

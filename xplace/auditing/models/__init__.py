@@ -1,5 +1,6 @@
 """Exported Paddle models, read without Paddle. Nothing in a file is executed or unpickled."""
 
+import gc
 import re
 from pathlib import Path
 
@@ -30,6 +31,8 @@ def read_model(target: Path) -> Usage:
     """The calls of the program at this path, in this folder, or saved under this prefix."""
     path = _find_program(target)
     usage = Usage(str(path), "Paddle model", list(_BLIND_SPOTS))
+    collecting = gc.isenabled()
+    gc.disable()  # a program is a million small objects with no cycle; searching them would double the time
     try:
         _check_kind(path)
         if path.suffix.lower() == ".json":
@@ -42,6 +45,9 @@ def read_model(target: Path) -> Usage:
             read_pdmodel(path.read_bytes(), usage)
     except ValueError as error:
         raise ValueError(f"Cannot audit {path}: {error}.") from None
+    finally:
+        if collecting:
+            gc.enable()
     return usage
 
 

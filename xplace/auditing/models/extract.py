@@ -25,7 +25,7 @@ _SPARSE = ("sparse_ops.yaml", "sparse_backward.yaml")
 _PIR_BY_HAND = {
     "array_length": "array_length 1 int64",
     "baddbmm": "baddbmm 3 1",
-    "create_array": "create_array 0 @dtype",
+    "create_array": "create_array 0 out",
     "fast_ln": "fast_ln 3 1",
     "fast_rms_norm": "fast_rms_norm 2 1",
     "full_with_tensor": "full_with_tensor 1 @dtype",

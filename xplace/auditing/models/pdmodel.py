@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -28,9 +29,27 @@ _BY_INPUT = {
     "repeat_interleave": ("RepeatsTensor", "repeat_interleave_with_tensor_index"),
     "matrix_rank": ("TolTensor", "matrix_rank_tol"),
 }
+# Operators that run another kernel when this attribute is not zero.
+_BY_ATTRIBUTE = {
+    "split": ("num", "split_with_num"),
+    "randint": ("seed", "randint_with_seed"),
+    "uniform_random": ("diag_num", "uniform_raw"),
+}
 _ON_ARRAYS = frozenset(("assign", "slice", "strided_slice", "reverse", "add_n"))
 _FRAME = re.compile(r'\s*File "(.*)", line (\d+)')
 _LIBRARY = re.compile(r"[/\\](site-packages|dist-packages|paddle)[/\\]")
+
+
+class _Attributes(dict[str, Any]):
+    """An operator's attributes by name. One that is absent reads as zero, false or empty."""
+
+    def __missing__(self, name: str) -> Any:
+        return _unset_attribute()
+
+
+@cache
+def _unset_attribute() -> Any:
+    return program_class()().blocks.add().ops.add().attrs.add()
 
 
 def read_pdmodel(data: bytes, usage: Usage) -> None:
@@ -45,8 +64,8 @@ def read_pdmodel(data: bytes, usage: Usage) -> None:
     for index, block in enumerate(program.blocks):
         scopes = [variables[parent] for parent in _ancestry(program.blocks, index)]
         for position, op in enumerate(block.ops):
-            attributes = {item.name: item for item in op.attrs}
-            if "sub_block" in attributes and attributes["sub_block"].block >= len(variables):
+            attributes = _Attributes((item.name, item) for item in op.attrs)
+            if attributes["sub_block"].block >= len(variables):
                 raise ValueError(f"it is cut short: the body of a {op.type} operator is missing")
             if op.type not in _NO_KERNEL:
                 place = _source(attributes) or f"block {index}, op {position}"
@@ -74,12 +93,11 @@ def _ancestry(blocks: Any, index: int) -> Iterator[int]:
     raise ValueError(f"its blocks are damaged, or nested more than {MAX_DEPTH} deep")
 
 
-def _on_cpu(attributes: dict[str, Any]) -> bool:
-    forced = "force_cpu" in attributes and attributes["force_cpu"].flag
-    return forced or ("op_device" in attributes and attributes["op_device"].text == b"cpu")
+def _on_cpu(attributes: _Attributes) -> bool:
+    return bool(attributes["force_cpu"].flag or attributes["op_device"].text == b"cpu")
 
 
-def _call(op: Any, attributes: dict[str, Any], scopes: list[dict[str, Any]]) -> Call:
+def _call(op: Any, attributes: _Attributes, scopes: list[dict[str, Any]]) -> Call:
     inputs = {}
     for slot in op.inputs:
         if slot.variables:
@@ -94,7 +112,7 @@ def _call(op: Any, attributes: dict[str, Any], scopes: list[dict[str, Any]]) -> 
 
     kind = op.type
     if kind == "tensor_array_to_tensor":  # it makes one of these operators, and runs it
-        kind = "stack" if "use_stack" in attributes and attributes["use_stack"].flag else "concat"
+        kind = "stack" if attributes["use_stack"].flag else "concat"
     rule = find_rule("legacy", kind) or Rule(kind, 1, ("X", "Input", "@dtype"))
     if kind.startswith(("elementwise_", "matmul", "kron")):  # these promote a real operand to complex
         rule = rule._replace(sources=())
@@ -102,19 +120,22 @@ def _call(op: Any, attributes: dict[str, Any], scopes: list[dict[str, Any]]) -> 
     return saved_call(_kernel(kind, rule.kernel, attributes, inputs), dtype, kind, _on_cpu(attributes))
 
 
-def _kernel(op: str, kernel: str, attributes: dict[str, Any], inputs: dict[str, Any]) -> str:
+def _kernel(op: str, kernel: str, attributes: _Attributes, inputs: dict[str, Any]) -> str:
     """The choices that Paddle's `*_sig.cc` files make from an operator's attributes and inputs."""
     base = plain_name(kernel)
     first = inputs.get("x") or inputs.get("input")
     if base in _ON_ARRAYS and first is not None and first.HasField("array"):
-        return f"{base}_array"
+        one_item = base == "slice" and attributes["decrease_axis"].integers
+        return "slice_array_dense" if one_item else f"{base}_array"
     if op in _BY_INPUT and _folded(_BY_INPUT[op][0]) in inputs:
         return _BY_INPUT[op][1]
-    if op == "split" and "num" in attributes and attributes["num"].integer > 0:
-        return "split_with_num"
+    if op in _BY_ATTRIBUTE and attributes[_BY_ATTRIBUTE[op][0]].integer:
+        return _BY_ATTRIBUTE[op][1]
     if op.startswith("elementwise_") and "axis" in attributes and attributes["axis"].integer != -1:
         return f"{base}_raw"
-    if op.startswith("reduce_") and "reduce_all" in attributes and attributes["reduce_all"].flag:
+    if op == "reduce_prod":
+        return "prod" if attributes["reduce_all"].flag else "prod_infer"
+    if op.startswith("reduce_") and attributes["reduce_all"].flag:
         return f"{base}_raw"
     return kernel
 
@@ -131,10 +152,10 @@ def _dtype(kind: Any) -> str | None:
     return None
 
 
-def _source(attributes: dict[str, Any]) -> str:
+def _source(attributes: _Attributes) -> str:
     """The author's line if the file kept its call stacks, else the name scope."""
-    for line in reversed(attributes["op_callstack"].texts) if "op_callstack" in attributes else ():
+    for line in reversed(attributes["op_callstack"].texts):
         if (frame := _FRAME.match(line.decode(errors="replace"))) and not _LIBRARY.search(frame[1]):
             return f"{frame[1]}:{frame[2]}"
-    scope: bytes = attributes["op_namescope"].text if "op_namescope" in attributes else b""
+    scope: bytes = attributes["op_namescope"].text
     return scope.decode(errors="replace") if scope.strip(b"/") else ""

@@ -38,7 +38,7 @@ def read_pir(data: bytes, usage: Usage) -> None:
         raise ValueError('it is JSON, but not a Paddle program: it has no "base_code" with the magic "pir"')
     version = header.get("version")
     if type(version) is not int or version not in _VERSIONS:
-        raise ValueError(f"its PIR format version is {version!r}, and xplace reads up to {max(_VERSIONS)}")
+        raise ValueError(f"its PIR format version is {version!r}, and xplace reads 0 to {max(_VERSIONS)}")
     writer, usage.table = _VERSIONS[version]
     usage.version = f"the file's version (PIR {version}, {writer})"
     try:
@@ -84,6 +84,8 @@ class _Reader:
             if source.startswith("@"):
                 value = attributes.get(source[1:])
                 return value if isinstance(value, str) and value in DTYPES else None
+            if source == "out":
+                return next(iter(self.dtypes[results[0]["%"]]), None)
             return next(iter(operands[int(source)]), None) if int(source) < len(operands) else None
 
         last_first = (dtype for operand in operands[: rule.inputs][::-1] for dtype in operand[::-1])

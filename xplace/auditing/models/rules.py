@@ -18,7 +18,7 @@ _COMPLEX = {"float32": "complex64", "float64": "complex128"}
 class Rule(NamedTuple):
     kernel: str
     inputs: int  # how many operands are tensors; scalars and shapes may follow them
-    sources: tuple[str, ...]  # of the dtype, in order: an input, `@` and an attribute, or a dtype
+    sources: tuple[str, ...]  # of the dtype, in order: an input, `out`, `@` and an attribute, or a dtype
 
     def dtype(self, read: Callable[[str], str | None], inputs: Iterable[str]) -> str:
         """The first source that has a dtype. Else the first of `inputs`, unless one of them is complex."""

@@ -27,6 +27,7 @@ _MESSAGES = {
         ("name", 1, "string"),
         ("integer", 3, "int32"),
         ("text", 5, "bytes"),
+        ("integers", 6, "*int32"),
         ("texts", 8, "*bytes"),
         ("flag", 10, "bool"),
         ("block", 12, "int32"),
