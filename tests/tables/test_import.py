@@ -126,6 +126,7 @@ def test_the_newer_look_up_is_seen(tree):
     [
         (KL3, "INT32", "FLOAT4", "the dtype float4 of the row elementwise_div is unknown"),
         (KL3, "{FLOAT32})}};", "{BOOL})}};", "the row empty is repeated with other dtypes"),
+        (KERNELS, "#ifdef PADDLE_WITH_XPU_FFT", "#if A ? 1 : 0", "not understood, and was taken as false"),
         (KERNELS, "int64_t", "phi::float4", "the type float4 of the kernel empty is unknown"),
         (KERNELS, "PD_REGISTER_KERNEL(divide", "PD_REGISTER_NEW_KERNEL(divide", "is not understood"),
     ],
@@ -149,6 +150,7 @@ def test_what_is_left_out_is_reported(tree, name, old, new, warning):
         ),
         ({KERNELS: FILES[KERNELS][:60]}, "some_kernel.cc: a macro call is not closed"),
         ({"phi/ops/yaml/ops.yaml": "!!python/name:os.getcwd"}, "ops.yaml: it is not valid YAML"),
+        ({"phi/ops/yaml/ops.yaml": "- op : [divide]"}, "ops.yaml: an op's name.* is not text"),
         ({"phi/ops/yaml/ops.yaml": "[" * 5000}, "ops.yaml: it is not valid YAML"),
     ],
 )

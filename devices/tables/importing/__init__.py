@@ -21,7 +21,7 @@ def import_tree(source: Path, revision: str = "") -> tuple[Facts, list[str]]:
     credit = {"project": "PaddlePaddle/Paddle", "licence": "Apache-2.0", "method": "xplace tables import"}
     if revision:
         credit["revision"] = revision
-    return Facts(chips, kernels, generated | declared, lookup, source=credit), tree.warnings
+    return Facts(chips, kernels, generated | declared, lookup, source=credit), list(tree.warnings)
 
 
 def _lookup(tree: Tree) -> str:

@@ -25,6 +25,8 @@ class Definitions:
                 raise ValueError(f"it is not valid YAML ({' '.join(str(error).split())})") from None
             if not isinstance(items, list) or not all(isinstance(item, kind) for item in items):
                 raise ValueError("it is not a list of ops")
+            if kind is dict and not all(map(_has_names, items)):
+                raise ValueError("an op's name, gradient or manual_signature is not text")
         return items
 
     def present(self, *names: str, kind: type = dict) -> list[Any]:
@@ -46,6 +48,12 @@ class Definitions:
             for kernel, legacy in _renames(entry, forward)
             if kernel != legacy and kernel not in manual
         }
+
+
+def _has_names(op: Definition) -> bool:
+    manual = op.get("manual_signature", [])
+    names = [op.get("op", op.get("backward_op")), op.get("backward") or ""]
+    return isinstance(manual, list) and all(isinstance(name, str) for name in names + manual)
 
 
 def name_of(op: Definition) -> str:

@@ -17,6 +17,7 @@ _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)(.*)", re.MULTILINE)
 _DEFINE = re.compile(r"(\w+)(?:\(([^)]*)\))?(.*)")
 _PUNCTUATION = re.compile(rf"{_STRING}|[(),]")
+_WORD = re.compile(r"\w+")
 _OPEN = re.compile(r"\s*\(")
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Gt: operator.gt,
@@ -82,13 +83,21 @@ def select(pieces: list[Piece], holds: Callable[[str], bool]) -> Iterator[tuple[
         raise ValueError("an #if has no #endif, so the file may be cut short")
 
 
-def preprocess(pieces: list[Piece], build: Mapping[str, int]) -> str:
+def preprocess(pieces: list[Piece], build: Mapping[str, int], warn: Callable[[str], None]) -> str:
     """The text that a build with these macros compiles, with the file's own macros expanded."""
     values = dict(build)
     expander = _Expander()
     done: list[str] = []
     pending: list[str] = []  # a call may have an #if among its arguments, so text is expanded in runs
-    for (directive, text), _ in select(pieces, lambda condition: evaluate(condition, values)):
+
+    def holds(condition: str) -> bool:
+        try:
+            return evaluate(condition, values)
+        except ValueError as error:  # most conditions guard a kernel's body, and must not cost the import
+            warn(f"{error}, and was taken as false")
+            return False
+
+    for (directive, text), _ in select(pieces, holds):
         if not directive:
             pending.append(text)
         elif directive in ("define", "undef") and (match := _DEFINE.match(text)):
@@ -154,13 +163,13 @@ class _Expander:
         self.budget = MAX_EXPANSIONS
 
     def expand(self, text: str, hidden: frozenset[str] = frozenset()) -> str:
-        names = self.macros.keys() - hidden
-        if not names or text.isspace():
+        if not self.macros:
             return text
-        pattern = re.compile(rf"\b(?:{'|'.join(sorted(names))})\b")
         parts = []
         position = 0
-        while use := pattern.search(text, position):
+        for use in _WORD.finditer(text):
+            if use.start() < position or use[0] not in self.macros or use[0] in hidden:
+                continue
             parts.append(text[position : use.start()])
             position = use.end()
             parameters, body = self.macros[use[0]]
@@ -181,5 +190,5 @@ def _substitute(body: str, parameters: list[str], given: list[str]) -> str:
     bound = dict(zip(parameters, given, strict=False))
     if parameters[-1] == "...":
         bound["__VA_ARGS__"] = ", ".join(given[len(parameters) - 1 :])
-    replaced = re.sub(r"\w+", lambda word: bound.get(word[0], word[0]), body)
+    replaced = _WORD.sub(lambda word: bound.get(word[0], word[0]), body)
     return "".join(part.strip() for part in replaced.split("##"))

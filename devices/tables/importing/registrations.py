@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from xplace.devices.tables.facts import BACKENDS, DTYPES, DTypeSet, Rows
@@ -24,7 +25,7 @@ _CUDA = {
 _XPU = dict.fromkeys((f"PADDLE_WITH_XPU{part}" for part in ("", "_BKCL", "_XRE5", "_XHPC", "_FFT")), 1)
 _BUILDS: Mapping[str, Mapping[str, int]] = {"cpu": _COMMON, "gpu": _COMMON | _CUDA, "xpu": _COMMON | _XPU}
 
-_CALL = re.compile(r"\b(\w*REGISTER\w*_KERNEL\w*)\s*\(")
+_CALL = re.compile(r"\b(\w{0,40}REGISTER\w{0,40}_KERNEL\w{0,60})\s*\(")
 _C_TYPES = {
     **{name: name for name in DTYPES},
     **{f"{name}_t": name for name in DTYPES if "int" in name},
@@ -49,7 +50,7 @@ def read_registrations(tree: Tree) -> tuple[dict[str, Rows], dict[str, str]]:
             for device, build in _BUILDS.items():
                 if path.suffix == ".cu" and device != "gpu":
                     continue
-                for macro, given in _calls(preprocessor.preprocess(pieces, build)):
+                for macro, given in _calls(preprocessor.preprocess(pieces, build, partial(tree.warn, path))):
                     if macro == "PD_REGISTER_BASE_KERNEL_NAME" and len(given) == 2:
                         aliases[given[1]] = given[0]
                     elif found := _registration(tree, path, macro, given, device, every):

@@ -18,7 +18,7 @@ class Tree:
                 f"{source} is not a Paddle source tree: it lacks paddle/{LISTS}/xpu2_op_list.cc. "
                 "An installed wheel will not do; clone the repository, at version 2.6 or later."
             )
-        self.warnings: list[str] = []
+        self.warnings: dict[str, None] = {}  # in order, each once
 
     @contextmanager
     def reading(self, path: Path) -> Iterator[str]:
@@ -33,6 +33,4 @@ class Tree:
             raise ValueError(f"Cannot read {path}: {error}.") from None
 
     def warn(self, path: Path, message: str) -> None:
-        warning = f"{path.relative_to(self.root)}: {message}"
-        if warning not in self.warnings:
-            self.warnings.append(warning)
+        self.warnings[f"{path.relative_to(self.root)}: {message}"] = None
