@@ -29,6 +29,8 @@ def fold(
 ) -> None:
     """Merge `steps` terms for each element. `groups` holds outputs, inputs and what else `finish` takes."""
     outputs, inputs, extras = groups
+    if not steps:  # the inputs may have no memory, which a loop would read to copy a short row ahead
+        inputs = [operand._replace(strides=(0,) * len(shape)) for operand in inputs]
     cost = traits(reduction.term, tuple([operand.dtype for operand in inputs])).cost
     body = Formula(_fold, (reduction, len(outputs), len(inputs)))
     map_cursors(program, body, shape, [*outputs, *inputs, *extras], cost, steps)
