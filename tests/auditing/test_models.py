@@ -67,6 +67,7 @@ def test_pdmodel_kernels_equal_paddles_own(name):
 
 def test_places_name_layers_and_branches():
     assert places(SAMPLES / "depthwise.json")["depthwise_conv2d"] == ["/Sequential/Conv2D/"]
+    assert places(SAMPLES / "depthwise.pdmodel")["hardswish"] == ["block 0, op 5 (hardswish_0.tmp_0)"]
     (place,) = places(SAMPLES / "arrays.json")["erf"]
     assert [part.split()[0] for part in place.split(" > ")] == ["op", "while", "op", "else", "op"]
 

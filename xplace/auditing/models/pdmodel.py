@@ -68,7 +68,7 @@ def read_pdmodel(data: bytes, usage: Usage) -> None:
             if attributes["sub_block"].block >= len(variables):
                 raise ValueError(f"it is cut short: the body of a {op.type} operator is missing")
             if op.type not in _NO_KERNEL:
-                place = _source(attributes) or f"block {index}, op {position}"
+                place = _source(attributes) or f"block {index}, op {position}{_result(op)}"
                 usage.add(_call(op, attributes, scopes), place)
 
 
@@ -150,6 +150,11 @@ def _dtype(kind: Any) -> str | None:
         if field.name != "kind":
             return _DTYPES.get(getattr(value, "tensor", value).dtype)
     return None
+
+
+def _result(op: Any) -> str:
+    """Paddle names a result after its layer, as in `linear_3.tmp_0`."""
+    return next((f" ({name})" for slot in op.outputs for name in slot.variables), "")
 
 
 def _source(attributes: _Attributes) -> str:
