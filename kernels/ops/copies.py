@@ -55,30 +55,34 @@ def _copy(program: Program, shape: Shape, destination: Operand, source: Operand)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Join(PlannedOp):
-    """The options are the axis, and the result's dtype or None to promote."""
+    """The option is the axis."""
 
     new_axis: bool
 
     def keys(self, operands: Sequence[Described], *options: Any) -> tuple[DType, ...]:
-        dtypes = {x.dtype for x in arrays_of(self, operands)}
-        return (dt.promote(*dt.ordered(dtypes)) if options[1] is None else options[1],)
+        return (dt.promote(*dt.ordered({x.dtype for x in arrays_of(self, operands)})),)
+
+    def joined(self, shapes: Sequence[Shape], axis: int) -> tuple[Shape, int]:
+        """The result's shape, and the axis as a number from 0."""
+        first = shapes[0]
+        axis = normalize_axis(axis, len(first) + self.new_axis)
+        for shape in dict.fromkeys(shapes):
+            free = not self.new_axis and len(shape) == len(first)
+            if (replaced(shape, axis, first[axis]) if free else shape) != first:
+                wanted = "one shape" if self.new_axis else f"shapes that differ only along axis {axis}"
+                raise ValueError(f"{self.name} needs {wanted}, not {first} and {shape}.")
+        if self.new_axis:
+            return inserted(first, axis, len(shapes)), axis
+        return replaced(first, axis, sum([shape[axis] for shape in shapes])), axis
 
     def plan(self, program: Program, operands: Sequence[Described], *options: Any) -> None:
-        arrays, (dtype,) = arrays_of(self, operands), self.keys(operands, *options)
-        axis = normalize_axis(options[0], len(arrays[0].shape) + self.new_axis)
-        blocks = arrays
-        if self.new_axis:
-            blocks = [
-                x._replace(shape=inserted(x.shape, axis, 1), strides=inserted(x.strides, axis, 0))
-                for x in arrays
-            ]
-        first = blocks[0].shape
-        for x, block in zip(arrays, blocks, strict=True):
-            if len(block.shape) != len(first) or replaced(block.shape, axis, first[axis]) != first:
-                wanted = "one shape" if self.new_axis else f"shapes that differ only along axis {axis}"
-                raise ValueError(f"{self.name} needs {wanted}, not {arrays[0].shape} and {x.shape}.")
-        place = program.allocate_result(dtype, replaced(first, axis, sum([x.shape[axis] for x in blocks])))
-        for number, block in enumerate(blocks):
+        arrays, (dtype,) = arrays_of(self, operands), self.keys(operands)
+        shape, axis = self.joined([x.shape for x in arrays], *options)
+        place = program.allocate_result(dtype, shape)
+        for number, x in enumerate(arrays):
+            block = x
+            if self.new_axis:
+                block = x._replace(shape=inserted(x.shape, axis, 1), strides=inserted(x.strides, axis, 0))
             _copy(program, block.shape, place, whole(block, number))
             place = _advanced(place, axis, block.shape[axis])
 
@@ -131,6 +135,5 @@ TILE = _Repetition("tile", dt.ALL, ("tile",), each_element=False)
 REPEAT = Op("repeat", dt.ALL, ("repeat_interleave",))
 ROLL = Op("roll", dt.ALL, ("roll",))
 
-JOINING = Join("joining", dt.ALL, (), new_axis=False)
 REPETITION = _Repetition("repetition", dt.ALL, (), each_element=True)
 ROTATION = _Rotation("rotation", dt.ALL, ())

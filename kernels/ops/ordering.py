@@ -6,7 +6,7 @@ on every device, and NumPy's vectorised sort, which is not stable, gives stable 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ _ORDERED = dt.REAL | dt.BOOL
 MAX_PACKED = 1 << 32  # the longest axis whose indices fit beside a 32-bit key
 
 
-class Order(Enum):
+class Order(IntEnum):  # part of a plan's key, which a plain Enum would hash in Python
     RISING = auto()  # NaN last
     FALLING = auto()  # NaN last too
     LARGEST_FIRST = auto()  # NaN first, as `max` has it

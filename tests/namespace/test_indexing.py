@@ -312,10 +312,19 @@ def test_bad_keys(device, key, error, message):
         x[key]
 
 
+def test_a_bad_index_is_named_when_the_plan_is_known(device):
+    x = xp.arange(3)
+    assert [x[xp.asarray([n])].item() for n in (1, -1)] == [1, 2]
+    with pytest.raises(IndexError, match="index 7"):
+        x[xp.asarray([7])]
+
+
 def test_keys_and_values_on_another_device_are_refused():
     x, other = xp.zeros(3), xp.zeros(1, dtype=xp.int64, device="xpu:kl3")
     with pytest.raises(ValueError, match="to_device"):
         x[other]
+    with pytest.raises(ValueError, match="to_device"):
+        x[:1][other == 0]
     with pytest.raises(ValueError, match="to_device"):
         x[:1] = other
 

@@ -5,6 +5,7 @@ import pytest
 
 import xplace as xp
 from tests.namespace.samples import ONE_OF_EACH_SIZE, assert_same, counting, random_shape, scrambled
+from xplace.core.hook import observe
 
 
 def random_axes(rng, ndim, count=None):
@@ -128,10 +129,25 @@ def test_joins_promote(real_device):
     assert_same(xp.stack([parts[0], xp.asarray([0.5], dtype=xp.float16)]), np.float16([[255], [0.5]]))
 
 
-def test_more_arrays_than_one_call_takes(real_device):
-    parts = [*xp.unstack(xp.reshape(xp.arange(1200, dtype=xp.int32), (600, 2))), xp.asarray([1200, 1201])]
-    assert_same(xp.concat(parts), np.arange(1202))
-    assert_same(xp.stack(parts, axis=-1), np.arange(1202).reshape(-1, 2).T)
+@pytest.mark.parametrize("last", ["int32", "int64"])
+def test_many_arrays_are_joined(device, last):
+    hosts = [*counting((299, 2, 3))[:, ::-1], counting((2, 3), last)]
+    parts = list(map(xp.asarray, hosts))
+    for axis in 0, -1:
+        assert_same(xp.stack(parts, axis=axis), np.stack(hosts, axis))
+    assert_same(
+        xp.concat([parts[0][:, :0], *parts, parts[0][:, 1:]], axis=1), np.hstack([*hosts, hosts[0][:, 1:]])
+    )
+    assert_same(xp.stack([part[0, 0] for part in parts]), np.stack([host[0, 0] for host in hosts]))
+
+
+def test_joining_many_arrays_is_one_gated_op():
+    seen, parts = [], [xp.zeros(2, dtype=xp.int8), xp.zeros(2)] * 10
+    with observe(lambda call, proceed: seen.append((call.op.name, call.dtypes)) or proceed()):
+        xp.stack(parts)
+    assert seen == [("stack", (xp.float32,))]
+    with pytest.raises(xp.UnsupportedError, match="concat does not support uint64"):
+        xp.concat([xp.asarray(np.zeros(2, "uint64"), device="xpu:kl2")] * 20)
 
 
 def test_roll_along_many_axes_and_by_nothing(real_device):
@@ -167,6 +183,9 @@ BAD = [
     (ValueError, "only along axis 0", lambda x: xp.concat([x, x.T])),
     (ValueError, "only along axis 1", lambda x: xp.concat([x, x[0]], axis=1)),
     (ValueError, "axis 0", lambda x: xp.concat([x[0, 0]])),
+    (ValueError, "one shape", lambda x: xp.stack([x] * 20 + [x[:1]])),
+    (TypeError, "asarray", lambda x: xp.concat([x] * 20 + [1])),
+    (ValueError, "to_device", lambda x: xp.concat([x] * 20 + [x.to_device("xpu:kl3")])),
     (ValueError, "one shape", lambda x: xp.stack([x, x[:1]])),
     (ValueError, "to_device", lambda x: xp.stack([x, x.to_device("xpu:kl3")])),
     (ValueError, "negative", lambda x: xp.tile(x, (-1,))),

@@ -1,6 +1,7 @@
 """Creation functions. The result goes to `device`, else to that of the array given, else to the default."""
 
 import math
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -208,7 +209,7 @@ def arange(
             raise TypeError("arange takes real numbers, not complex ones.")
         first, end, stride = map(float if float in kinds else int, numbers)
     dtype = dt.SCALAR_DEFAULTS[type(first)] if dtype is None else dt.as_dtype(dtype)
-    count, first, stride = _steps(first, end, stride, dtype)
+    count, first, stride = (_known_steps if type(first) is int else _steps)(first, end, stride, dtype)
     return _planned(ops.ARANGE, naming.device(device), ((count,), dtype), (first, stride))
 
 
@@ -228,6 +229,9 @@ def _steps(start: Any, stop: Any, step: Any, dtype: DType) -> tuple[int, Any, An
         shift = 0 if dtype == dt.uint64 else 1 << 63
         step = (step + shift) % (1 << 64) - shift
     return count, start, step
+
+
+_known_steps = lru_cache(maxsize=256)(_steps)  # not for floats, whose two zeros would be one key
 
 
 def _count(start: Any, stop: Any, step: Any) -> int:

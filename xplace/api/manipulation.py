@@ -1,23 +1,24 @@
 """Manipulation functions. Those that only rearrange axes give views, and the others give new arrays."""
 
 import sys
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from xplace import dtypes as dt
+from xplace.core import small
 from xplace.core.array import Array
-from xplace.core.dispatch import common_device, run, unary
+from xplace.core.dispatch import common_device, in_place, run, unary
 from xplace.core.gate import gated, not_an_array
 from xplace.core.gathering import Picks, gather, integer_library
-from xplace.core.keys import each_array
+from xplace.core.keys import each_array, promoted
 from xplace.core.views import reshaped, view
-from xplace.dtypes import DType
 from xplace.kernels.loops.dimensions import replaced
-from xplace.kernels.loops.program import MAX_OPERANDS
 from xplace.kernels.ops import copies, views
+from xplace.kernels.ops.conversion import ASSIGN
+from xplace.kernels.ops.creation import ALLOCATE
 from xplace.shapes import (
     Axes,
     Shape,
@@ -49,6 +50,7 @@ __all__ = [
     "unstack",
 ]
 
+_JOINED_AT_ONCE = 8  # each operand of a plan is a kernel to compile
 _AXES_PER_ROTATION = 3  # each one doubles the number of launches
 
 
@@ -140,16 +142,43 @@ def stack(arrays: Sequence[Array], /, *, axis: int = 0) -> Array:
     return _join(copies.STACK, arrays, axis)
 
 
-def _join(op: copies.Join, arrays: Any, axis: int, dtype: DType | None = None) -> Array:
+def _join(op: copies.Join, arrays: Any, axis: int) -> Array:
     if not isinstance(arrays, (list, tuple)):
         raise TypeError(f"{op.name} takes a list or tuple of arrays, not {type(arrays).__name__}.")
     if not arrays:
         raise ValueError(f"{op.name} needs at least one array.")
-    if len(arrays) <= MAX_OPERANDS:
-        return run(op, arrays, axis if type(axis) is int else as_int(axis, "The axis"), dtype)
-    dtype = dt.promote(*each_array(op)(*arrays)[1:])
-    groups = [arrays[start : start + MAX_OPERANDS] for start in range(0, len(arrays), MAX_OPERANDS)]
-    return _join(copies.JOINING, [_join(op, group, axis, dtype) for group in groups], axis)
+    if type(axis) is not int:
+        axis = as_int(axis, "The axis")
+    if len(arrays) <= _JOINED_AT_ONCE:
+        return run(op, arrays, axis)
+    return _JOIN_MANY[op](*arrays, axis=axis)
+
+
+def _join_one_by_one(op: copies.Join, *arrays: Array, axis: int) -> Array:
+    specs = [x._spec for x in arrays]
+    distinct = dict.fromkeys(specs)
+    device, dtype = specs[0].device, op.keys([spec.layout for spec in distinct])[0]
+    shape, axis = op.joined([spec.shape for spec in specs], axis)
+    result = run(ALLOCATE, (), shape, dtype, device=device)
+    whole, before = result._data, (slice(None),) * axis
+    if all(spec.dtype is dtype and small.is_small(spec) for spec in distinct):
+        np.concatenate(
+            [x._data[(*before, None)] if op.new_axis else x._data for x in arrays], axis, out=whole
+        )
+        return result
+    start = 0
+    for x in arrays:
+        stop = start + (op.new_axis or x.shape[axis])
+        in_place(ASSIGN, device.wrap(whole[(*before, start if op.new_axis else slice(start, stop), ...)]), x)
+        start = stop
+    return result
+
+
+def _gated_join(op: copies.Join) -> Callable[..., Array]:
+    return gated(op, lambda *arrays, axis: promoted(op, *arrays))(partial(_join_one_by_one, op))
+
+
+_JOIN_MANY = {op: _gated_join(op) for op in (copies.CONCAT, copies.STACK)}
 
 
 def tile(x: Array, repetitions: ShapeLike, /) -> Array:

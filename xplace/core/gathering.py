@@ -143,7 +143,7 @@ def flat_positions(x: Array) -> Array:
 def coordinates(x: Array) -> tuple[Array, ...]:
     """The same as an array for each axis. The libraries take several times as long for more than one axis."""
     device = x._spec.device
-    if x._spec.shape and small.is_small(x):
+    if x._spec.shape and small.is_small(x._spec):
         return tuple(map(device.wrap, converted(x, dt.bool_, device)._data.nonzero()))
     flat, found = flat_positions(x)._data, []
     with integer_library(device):

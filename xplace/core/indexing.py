@@ -18,7 +18,7 @@ from xplace.core.gathering import Picks
 from xplace.core.hook import SHORTCUTS, add_shortcut
 from xplace.core.host_data import from_host
 from xplace.core.views import reshaped
-from xplace.devices.base import Storage
+from xplace.devices.base import Executable, Storage
 from xplace.devices.tables import Verdict
 from xplace.kernels.ops import indexing as ops
 from xplace.kernels.ops.conversion import ASSIGN
@@ -33,6 +33,7 @@ Items: TypeAlias = tuple[Any, ...]  # a key's ints, slices, Nones, ellipsis, and
 
 _BASIC = frozenset({int, slice, NoneType, EllipsisType})
 _WHOLE = slice(None)
+_FIRST_AXIS = ((0,), 0)  # the options of a gather
 _INDEX_DTYPES = dt.INTEGER | dt.BOOL
 _find: Any = SHORTCUTS.get
 
@@ -50,6 +51,15 @@ def getitem(x: Array, key: Any, /) -> Array:
         elif x.device.module is np and verdict(ops.GETITEM, x.device, (x.dtype,)) == Verdict.NATIVE:
             add_shortcut((ops.GETITEM, x._spec), x.device.wrap)
         return _get_basic(x, key if type(key) is tuple else (key,))
+    if type(key) is Storage._public:
+        plan: Executable | None = _find((ops.GETITEM_ARRAY, None, x._spec, key._spec, _FIRST_AXIS))
+        if plan is not None:
+            try:
+                return plan(x, key)
+            except IndexError:
+                pass  # for a message that names the index
+        elif key._spec.dtype is dt.bool_ and key._spec.device is x._spec.device:
+            return _get_masked(x, key)
     picks = _whole_axes(x, key)
     if picks is not None:
         return gathering.gather(x, picks, ops.GETITEM_ARRAY)
@@ -90,7 +100,7 @@ def _get_basic(x: Array, items: Items) -> Array:
 
 @gated(ops.GETITEM_MASK)
 def _get_masked(x: Array, mask: Array) -> Array:
-    if small.is_small(x) and mask._spec.shape == x._spec.shape[: len(mask._spec.shape)]:
+    if small.is_small(x._spec) and mask._spec.shape == x._spec.shape[: len(mask._spec.shape)]:
         return x._spec.device.wrap(np.ascontiguousarray(x._data[mask._data]))
     return gathering.gather(*_select(x, (mask,)))
 

@@ -11,10 +11,11 @@ from xplace.kernels.ops.op import Op
 
 
 def _dtypes_of(op: Op, arrays: tuple[Any, ...]) -> list[DType]:
+    """Each dtype once."""
     for x in arrays:
         if not isinstance(x, Storage):
             raise not_an_array(op, x)
-    return [x._spec.dtype for x in arrays]
+    return [*dict.fromkeys([x._spec.dtype for x in arrays])]
 
 
 def promoted(op: Op, *arrays: Any) -> tuple[Device, DType]:
@@ -26,7 +27,7 @@ def each_array(op: Op) -> Key:
     """The key of a function of any number of arrays, which keep their own dtypes."""
 
     def key(*arrays: Any, **_: Any) -> tuple[Any, ...]:
-        dtypes = dict.fromkeys(_dtypes_of(op, arrays))
+        dtypes = _dtypes_of(op, arrays)
         return common_device(op, *arrays), *dtypes
 
     return key

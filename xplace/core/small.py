@@ -84,5 +84,5 @@ def filled(x: Array, key: Array, value: Any) -> bool:
     return count <= SMALL and assigned(x, key._data.copy(), value)  # the key may be a view of x
 
 
-def is_small(x: Array) -> bool:
-    return x._spec.size <= SMALL and _numbers_taken(x._spec) is not None
+def is_small(spec: Spec) -> bool:
+    return spec.size <= SMALL and _numbers_taken(spec) is not None
