@@ -51,11 +51,11 @@ def admit(op: Op, device: Device, dtypes: tuple[DType, ...], lenient: bool = Fal
 
 def through_gate(call: Call) -> Any:
     """Check a call, show it to the observers and carry it out."""
-    if _inside.get() or not call.op.kernels:
+    observers = [] if _inside.get() else [watch for watch in watches() if call.op.kernels or watch.primitives]
+    if _inside.get() or not (call.op.kernels or observers):
         admit(call.op, call.device, call.dtypes, lenient=True)
         return call.function(*call.args, **call.kwargs)
-    observers = watches()
-    admit(call.op, call.device, call.dtypes, any(watch.lenient for watch in observers))
+    admit(call.op, call.device, call.dtypes, not call.op.kernels or any(watch.lenient for watch in observers))
     proceed = partial(call.function, *call.args, **call.kwargs)
     for watch in reversed(observers):
         proceed = partial(watch.observer, call, proceed)

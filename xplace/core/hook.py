@@ -41,6 +41,7 @@ class Watch(NamedTuple):
     observer: Observer
     lenient: bool
     innermost: bool
+    primitives: bool
 
 
 # What callers may do without passing the gate: native plans, while nobody observes.
@@ -55,14 +56,20 @@ os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_i
 
 @contextmanager
 def observe(
-    observer: Observer, *, lenient: bool = False, everywhere: bool = False, innermost: bool = False
+    observer: Observer,
+    *,
+    lenient: bool = False,
+    everywhere: bool = False,
+    innermost: bool = False,
+    primitives: bool = False,
 ) -> Iterator[None]:
     """Show the observer each public op of this thread or task, or with `everywhere` of the whole process.
 
     With `lenient`, no device's table rejects an op meanwhile. Ops that the observer calls are not shown.
     An observer that computes ops in its own way is `innermost`, so that all others see its results.
+    With `primitives`, it is also shown those that run outside any public op, such as a copy.
     """
-    watch = Watch(observer, lenient, innermost)
+    watch = Watch(observer, lenient, innermost, primitives)
     with _LOCK:
         OBSERVERS.append(watch)
         SHORTCUTS.clear()
