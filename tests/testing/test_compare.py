@@ -1,3 +1,4 @@
+import copy
 import inspect
 import math
 
@@ -99,6 +100,22 @@ def test_ops_in_place_and_writes_through_numpy_are_followed():
     assert np.array_equal(X, before)
 
 
+@pytest.mark.parametrize(
+    "passed_on",
+    [
+        copy.copy,
+        lambda x: xp.asarray(x, copy=True),
+        lambda x: xp.astype(x, x.dtype),
+        lambda x: xp.concat([x] * 100)[:10],
+        lambda x: xp.reshape(x.T, (-1,)),
+        lambda x: x.__imatmul__(xp.eye(20, dtype=x.dtype)),
+    ],
+)
+def test_a_copy_keeps_the_error_of_its_source(passed_on):
+    (run,) = compare(lambda x: passed_on(x + 256) - 256, X, dtype="bfloat16").runs
+    assert run.results[0].error == pytest.approx(0.5)
+
+
 def test_a_reference_that_raises_is_a_divergence():
     def divided(x):
         return xp.ones(1, dtype="int32") // xp.astype(x, "int32")
@@ -148,3 +165,8 @@ def test_unset_elements_are_not_compared():
 def test_bad_options(options):
     with pytest.raises(ValueError, match=r"int8|nan"):
         compare(program, X, **options)
+
+
+def test_a_fused_function_is_compared_op_by_op(monkeypatch):
+    first = compare(xp.fuse(program), X, devices=FaultyDevice(monkeypatch, "multiply")).first
+    assert (first.op, first.where) == ("multiply", line_of(program, "squared ="))

@@ -1,3 +1,4 @@
+import io
 import json
 import random
 import zipfile
@@ -12,7 +13,7 @@ import xplace as xp
 from tests.testing.faulty import FaultyDevice
 from xplace import dtypes as dt
 from xplace.cli import app
-from xplace.testing import compare_files, record, recording
+from xplace.testing import compare_files, dumps, record, recording
 
 VERSION_1 = Path(__file__).with_name("version1.xrec")  # never record it again: it stands for users' old files
 
@@ -120,6 +121,27 @@ def test_any_value_in_an_index_is_read_or_refused(tmp_path):
             status, text = run(VERSION_1, bad, "--all")
             assert "\x1b" not in text
             assert status == 2 or isinstance(value, str)
+
+
+def zipped(path, members, compression=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return path
+
+
+def test_deep_nesting_and_small_files_that_claim_to_be_large_are_refused(tmp_path, monkeypatch):
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"descr": "<f8", "fortran_order": False, "shape": (2**33,)})
+    monkeypatch.setattr(dumps, "MAX_ARRAY_BYTES", 1000)
+    for members, compression, message in [
+        ({"index.json": "[" * 10**6}, zipfile.ZIP_STORED, "nested too deeply"),
+        ({"index.json": " " * 10**6}, zipfile.ZIP_DEFLATED, "compressed again"),
+        ({"x.npy": bytes(10**6)}, zipfile.ZIP_DEFLATED, "the limits are"),
+        ({"x.npy": header.getvalue()}, zipfile.ZIP_STORED, "x in .*bad"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            compare_files(*[zipped(tmp_path / "bad", members, compression)] * 2)
 
 
 @pytest.mark.parametrize("name", ["sample.xrec", "sample.npz", "sample.safetensors"])

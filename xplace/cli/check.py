@@ -56,12 +56,12 @@ def check(
         *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
     ) as bar:
         task = bar.add_task("", total=len(cells))
-        for cell in cells:
-            bar.update(task, description=cell[0].name.partition("[")[0].ljust(20))
-            trials = trial.trials_of(*cell, seed)[: 1 if quick else None]
+        for each_op, each_dtype in cells:
+            bar.update(task, description=each_op.name.partition("[")[0].ljust(20))
+            trials = trial.trials_of(each_op, each_dtype, seed)[: 1 if quick else None]
             outcomes += [running.check(trials, each) for each in devices]
             bar.advance(task)
-    counts = Counter((outcome.device, outcome.status) for outcome in outcomes)
+    counts: Counter[tuple[Device, str]] = Counter((outcome.device, outcome.status) for outcome in outcomes)
     summary = {str(each): {status: counts[each, status] for status in _STATUSES} for each in devices}
     failures = [outcome for outcome in outcomes if outcome.status == "failed"]
     idle = [name for name, row in summary.items() if not row["passed"] and not row["failed"]]

@@ -8,7 +8,7 @@ from xplace.core.array import Array
 from xplace.core.hook import Call
 from xplace.testing.values import arrays_in
 
-UNSET = frozenset({"empty", "empty_like"})  # their elements mean nothing
+UNSET = frozenset({"empty", "empty_like", "allocation"})  # their elements mean nothing
 
 
 def users_line() -> str:

@@ -113,12 +113,10 @@ class Run:
     def __str__(self) -> str:
         first, steps = self.first, self.steps
         verdict = "agrees with" if self.ok else "diverges from" if first else "cannot be confirmed against"
-        unequal = [step for step in steps if not step.same_bits]
-        lines = [
-            f"{self.subject} {verdict} {self.reference}: {len(steps)} arrays compared, "
-            f"{len(steps) - len(unequal)} with the same bits.",
-            *self.problems,
-        ]
+        same = sum(step.same_bits for step in steps)
+        counted = f"{len(steps)} array{'s' * (len(steps) != 1)} compared"
+        counted += f", {same} with the same bits" * bool(same)
+        lines = [f"{self.subject} {verdict} {self.reference}: {counted}.", *self.problems]
         if first:
             lines.append(f"First divergence: {first}")
         before = [step for step in steps if not first or not first.number or step.number < first.number]

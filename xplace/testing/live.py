@@ -106,14 +106,20 @@ def _placed(args: Any, device: Device, prepare: Callable[[Array], Array] = lambd
     return mapped(place, args)
 
 
+def _followed(shadows: Shadows, device: Device, function: Callable[..., Any], args: Any) -> Any:
+    """A copy is no public op, but it must keep the error of its source."""
+    with naming.default_device(device), observe(shadows, primitives=True):
+        return function(*args)
+
+
 def _against_cpu(
     function: Callable[..., Any], args: Any, device: Device, tolerance: float | None, expected: Any
 ) -> Run:
-    """The shadows cannot follow Python numbers or copies, so the results meet those of a real CPU run."""
+    """The shadows cannot follow Python numbers, so the results meet those of a real CPU run."""
     run = Run(str(device), str(CPU), tolerance)
     placed = _placed(args, device)
-    with closing(Shadows(run, double=False)) as shadows, naming.default_device(device), observe(shadows):
-        result = function(*placed)
+    with closing(Shadows(run, double=False)) as shadows:
+        result = _followed(shadows, device, function, placed)
     if all(seen is not device for seen, _ in shadows.seen):
         run.problems.append(f"Nothing was compared: no op computed anything on {device}.")
     actual, wanted = dict(leaves(mapped(_kept, result))), dict(leaves(expected))
@@ -138,8 +144,7 @@ def _against_double(
     run = Run(f"{device} in {dtype}", "float64", tolerance)
     with closing(Shadows(run, double=True)) as shadows:
         placed = _placed(args, device, partial(_lowered, shadows, dtype))
-        with naming.default_device(device), observe(shadows):
-            result = function(*placed)
+        result = _followed(shadows, device, function, placed)
         for path, x in arrays_in(result).items():
             _add_result(run, path, on_host(x), on_host(shadows.of(x)), exact=False)
     if any(isinstance(leaf, dt.Scalar | np.ndarray | np.generic) for _, leaf in leaves(result)):

@@ -125,7 +125,10 @@ def read_recording(archive: zipfile.ZipFile, size: int) -> Contents:
         raise ValueError("its parts claim more bytes than it has")
     if len(members) > MAX_ARRAYS + 1 or members[INDEX].file_size > MAX_INDEX_BYTES:
         raise ValueError(f"the limits are {MAX_ARRAYS:,} arrays and an index of {MAX_INDEX_BYTES >> 20} MiB")
-    index = json.loads(archive.read(INDEX))
+    try:
+        index = json.loads(archive.read(INDEX))
+    except RecursionError:
+        raise ValueError("its index is nested too deeply to be that of a recording") from None
     version = index.get("xplace_recording") if isinstance(index, dict) else None
     if type(version) is not int or version < 1 or not isinstance(index.get("arrays"), list):
         raise ValueError("its index is not that of an xplace recording")

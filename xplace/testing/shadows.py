@@ -76,7 +76,7 @@ class Shadows:
         given = outputs(call, call.args, result)
         if call.op.name in UNSET:
             return result
-        computed = {path: x for path, x in given.items() if not is_view(call, x)}
+        computed = {path: x for path, x in given.items() if call.op.kernels and not is_view(call, x)}
         replayed: dict[str, Array] | Exception = {}
         if computed or own_dtype:
             replayed = _attempt(call, *(copies or _operands(call, copy, self.double and not own_dtype)))

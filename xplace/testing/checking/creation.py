@@ -64,7 +64,7 @@ def _fftfreq(n: int, d: float, dtype: DType) -> Any:
 def _philox(seed: int, count: int, size: int) -> Any:
     """The first `count` words of `size` bytes in a seed's first draw. Philox4x32-10: Salmon et al., 2011."""
     low = 0xFFFFFFFF
-    a = np.arange(-(-count * size // 16), dtype=np.uint64)
+    a: Any = np.arange(-(-count * size // 16), dtype=np.uint64)
     b = c = d = np.zeros_like(a)
     keys = seed & low, seed >> 32
     for _ in range(10):

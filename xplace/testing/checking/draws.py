@@ -41,7 +41,7 @@ class Draw:
 
     def number(self) -> Scalar:
         """A Python number that the dtype holds exactly."""
-        return {"b": True, "i": 3, "u": 3, "c": 0.75 - 1.5j}.get(self.dtype.kind, 0.75)  # type: ignore[return-value]
+        return {"b": True, "i": 3, "u": 3, "c": 0.75 - 1.5j}.get(self.dtype.kind, 0.75)
 
     def tame(self, shape: Shape | None = None) -> HostArray:
         """Floats of either sign from 1/32 to 8, with all their digits, or integers of one digit."""

@@ -54,6 +54,8 @@ class Trial:
         self.op, self.dtype, self.round = op, dtype, round
         self.seed = 0 if round.fixed else seed
         self.case = CASES[op.name]
+        public = (getattr(space, op.name) for space in _NAMESPACES if hasattr(space, op.name))
+        self.function = self.case.function or next(public)
         self.key = self.case.key(dtype)
         self.same_bits = self.key in op.accuracy.same_bits
 
@@ -64,13 +66,11 @@ class Trial:
             return self.case.forms(draw)[: self.round.forms]
 
     def run(self, device: Device) -> Results:
-        name = self.op.name
-        function = self.case.function or next(getattr(x, name) for x in _NAMESPACES if hasattr(x, name))
         results = []
         with xp.default_device(device):
             for form in self.forms:
                 args, kwargs = mapped(self._placed, form)
-                results.append([on_host(x) for _, x in leaves(function(*args, **kwargs))])
+                results.append([on_host(x) for _, x in leaves(self.function(*args, **kwargs))])
         return results
 
     def run_ungated(self) -> Results:
@@ -133,7 +133,7 @@ class Trial:
 
     def _dtype_for(self, reference: HostArray) -> DType:
         if self.case.as_is or not is_inexact(reference.dtype):
-            return reference.dtype
+            return np.dtype(reference.dtype)
         return dt.complex_of(self.key) if reference.dtype.kind == "c" else dt.real_of(dt.inexact(self.key))
 
     def _judged(self, form: Form, arrays: list[Any], expected: list[Any], terms: HostArray | None) -> str:
