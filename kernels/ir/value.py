@@ -217,23 +217,24 @@ def fma(a: Term, b: Term, c: Term) -> Value:
 def minimum(a: Value, b: Term) -> Value:
     """NaN propagates and -0 is below +0, here and in `maximum`, so the operands' order never shows."""
     if a.is_float and a.builder.target.x86:
-        one, other = _picked_both_ways(*aligned(a, b), lambda p, q: p < q)
+        one, other = _picked_both_ways(Value.__lt__, a, b)
         return (one | other).view(a.dtype)
     return intrinsic("minimum" if a.is_float else "smin" if a.is_signed else "umin", a, b)
 
 
 def maximum(a: Value, b: Term) -> Value:
     if a.is_float and a.builder.target.x86:
-        one, other = _picked_both_ways(*aligned(a, b), lambda p, q: p > q)
+        one, other = _picked_both_ways(Value.__gt__, a, b)
         return (one & other | (one | other) & (1 << 8 * a.dtype.itemsize - 1) - 1).view(a.dtype)
     return intrinsic("maximum" if a.is_float else "smax" if a.is_signed else "umax", a, b)
 
 
-def _picked_both_ways(a: Value, b: Value, wins: Callable[[Value, Value], Value]) -> tuple[Value, Value]:
+def _picked_both_ways(wins: Callable[[Value, Value], Value], *terms: Term) -> tuple[Value, Value]:
     """The bits of x86's own min or max, in both orders. They differ only for NaN and for unlike zeros.
 
     Merging them takes one instruction more. LLVM's way to the same result takes twice as many in all.
     """
+    a, b = aligned(*terms)
     bits = np.dtype(f"u{a.dtype.itemsize}")
     return select(wins(a, b), a, b).view(bits), select(wins(b, a), b, a).view(bits)
 
