@@ -60,8 +60,8 @@ def _floor_quotient(x: Any, y: Any) -> Any:
 
 
 def _power_terms(x: Any, y: Any) -> Any:
-    """A complex power is exp(y log x), which magnifies the rounding of that product."""
-    return abs(x**y) * (1 + abs(y * np.log(x))) if x.dtype.kind == "c" else x**y
+    """exp(y log x) magnifies the rounding of that product, and complex128 has no wider dtype to hold it."""
+    return abs(x**y) * (1 + abs(y * np.log(x))) if x.dtype == np.clongdouble else x**y
 
 
 def _nextafter(x: Any, y: Any) -> Any:
