@@ -9,7 +9,7 @@ from xplace import dtypes as dt
 from xplace.dtypes import DType
 from xplace.kernels.ir.complex import Complex
 from xplace.kernels.ir.convert import cast_real
-from xplace.kernels.ir.value import Value, is_nan, select
+from xplace.kernels.ir.value import Value, select
 from xplace.kernels.loops.dimensions import memory_order
 from xplace.kernels.loops.formula import Formula
 from xplace.kernels.loops.program import FIRST_OPERAND, Layout, Program, array_operand
@@ -96,11 +96,6 @@ def _share(x: Value, peak: Value) -> Value:
     return Exponential(at_least(x - peak, -80)).normal()
 
 
-def _softmax(x: Value, peak: Value, scale: Value) -> Value:
-    """A NaN sum goes into the exponent, as a power that underflows is 0 whatever it is multiplied by."""
-    return _shifted_exponential(x, select(is_nan(scale), scale, peak)).times(scale)
-
-
 def _peaks_and_others(x: Value, peak: Value) -> tuple[Value, Value]:
     """The peak's own 1 is counted apart, as it would round the small terms away."""
     power, is_peak = _shifted_exponential(x, peak), x - peak == 0
@@ -136,7 +131,7 @@ SOFTMAX = Normalize(
     _REAL,
     ("softmax",),
     [_PEAK, (_share, ADDITION, lambda total, _count: 1 / total)],
-    _softmax,
+    lambda x, peak, scale: _shifted_exponential(x, peak).times(1) * scale,  # so that NaN reaches zeros too
     accuracy=Accuracy(32),
 )
 LOG_SOFTMAX = Normalize(
