@@ -75,6 +75,7 @@ def test_long_sorts_are_shared_among_threads(real_device, dtype, shape, monkeypa
     x, order = xp.asarray(host), np.argsort(host, 0, kind="stable")
     assert_same(xp.argsort(x, axis=0), order)
     assert_same(xp.sort(x, axis=0), np.take_along_axis(host, order, 0))
+    assert_same(xp.sort(x[::2], axis=0), np.sort(host[::2], 0))  # with no ties, even one row is split
     assert_same(topk(x, 700, axis=0, largest=False).indices, order[:700])
 
 

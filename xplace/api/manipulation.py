@@ -162,9 +162,8 @@ def _join_one_by_one(op: copies.Join, *arrays: Array, axis: int) -> Array:
     result = run(ALLOCATE, (), shape, dtype, device=device)
     whole, before = result._data, (slice(None),) * axis
     if all(spec.dtype is dtype and small.is_small(spec) for spec in distinct):
-        np.concatenate(
-            [x._data[(*before, None)] if op.new_axis else x._data for x in arrays], axis, out=whole
-        )
+        widened = (*before, None)
+        np.concatenate([x._data[widened] if op.new_axis else x._data for x in arrays], axis, out=whole)
         return result
     start = 0
     for x in arrays:

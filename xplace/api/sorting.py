@@ -88,7 +88,7 @@ def _in_threads(reorder: Callable[[Any], None], keys: Any, threads: int = 0) -> 
     if keys.size < 2 * _KEYS_PER_THREAD or not isinstance(keys, np.ndarray):
         return reorder(keys)
     rows, threads = keys.reshape(-1, keys.shape[-1]), threads or thread_count()
-    if threads == 1 or (len(rows) == 1 and reorder is not _SORT):
+    if threads == 1 or (len(rows) == 1 and (reorder is not _SORT or _has_common_key(rows[0]))):
         return reorder(keys)
     if len(rows) == 1:
         rows = rows[0]
@@ -99,6 +99,12 @@ def _in_threads(reorder: Callable[[Any], None], keys: Any, threads: int = 0) -> 
         first = helper.submit(_in_threads, reorder, rows[: len(rows) // 2], threads // 2)
         _in_threads(reorder, rows[len(rows) // 2 :], threads - threads // 2)
         return first.result()
+
+
+def _has_common_key(row: Any) -> bool:
+    """Whether a key fills 1% of a sample. NumPy may then take ten times as long to partition as to sort."""
+    sample = np.sort(row[:: len(row) // 1024 | 1])
+    return bool(np.any(sample[10:] == sample[:-10]))
 
 
 def _stable_order(keys: Array) -> Any:
