@@ -14,8 +14,10 @@ from benchmarks.libraries import Library
 
 Batch = Callable[[int], Any]  # runs a case so many times, waits for the device and gives the last result
 
-BATCH_SECONDS, ROUND_SECONDS, ROUNDS = 0.001, 0.025, 2
+BATCH_SECONDS, ROUND_SECONDS = 0.001, 0.006
+ROUNDS = {"small": 4, "medium": 5, "large": 3, "huge": 3}
 SETTLE_SECONDS = 0.01  # OpenMP threads spin after an op, and would slow the next library down
+SLOW_SECONDS = 0.02  # one call a round is enough from here on: the caches no longer matter
 SAMPLE = 50_000
 # Loose, to admit any honest method: this finds wrong work, and the test suite finds wrong rounding.
 TOLERANCES = {"bfloat16": 0.05, "float16": 0.01}
@@ -62,7 +64,7 @@ def measure(case: Case, dtype: str, group: str, size: tuple[int, int], libraries
     if differing and all(label.startswith("xplace") for label in batches):
         raise AssertionError(f"No peer agrees with xplace on {case.code} in {dtype} at {size}.")
     # Taking turns, all entrants see the same changes in the machine's speed.
-    rounds = [{label: _best_time(batch) for label, batch in batches.items()} for _ in range(ROUNDS)]
+    rounds = [{label: _best_time(batch) for label, batch in batches.items()} for _ in range(ROUNDS[group])]
     seconds = {label: min(times[label] for times in rounds) for label in batches}
     return Row(case.family, case.code, dtype, group, math.prod(size), nbytes, seconds, differing)
 
@@ -74,8 +76,9 @@ def _entrants(case: Case, libraries: Sequence[Library]) -> Iterator[Entrant]:
     for peer in peers:
         if (code := case.spelled.get(peer.name, case.code)) is None:
             continue
-        yield Entrant(peer.name, peer, code)
-        if fused and peer.compile and not peer.name.startswith("xplace"):
+        simulated = peer.name.startswith("xplace")
+        yield Entrant(peer.name, peer, code, fused and simulated)
+        if fused and peer.compile and not simulated:
             yield Entrant(f"{peer.name} compiled", peer, code, True)
         if case.into and peer.name in ("numpy", "cupy", "torch"):
             yield Entrant(f"{peer.name} out=", peer, case.into)
@@ -117,6 +120,8 @@ def _best_time(batch: Batch) -> float:
         return timeit.timeit(lambda: batch(count), number=1) / count
 
     time.sleep(SETTLE_SECONDS)
-    once = min(seconds(1), seconds(1))
+    once = seconds(1)
+    if once < SLOW_SECONDS:
+        once = min(once, seconds(1), seconds(1))
     count = max(1, int(BATCH_SECONDS / once))
     return min([once, *(seconds(count) for _ in range(int(ROUND_SECONDS / (once * count))))])

@@ -28,7 +28,8 @@ _OPS_HEAD = f"""# Ops
 - **Same bits** lists the dtypes in which the op gives identical bits on every device and thread count.
 - **Bound** is the error allowed in float32 and float64, in units in the last place (ulp). It counts those of
   the *element*, of a sum's *terms* with their magnitudes added, or of the result's *norm* times the problem's
-  size. 0.5 means exact or correctly rounded. See [consistency](consistency.md).
+  size. 0.5 means exact or correctly rounded. [Consistency](consistency.md) says how the bounds widen for
+  complex numbers, and for `pow` in complex128.
 - "ints" are the eight integer dtypes, "floats" are float16, bfloat16, float32 and float64, and "numbers" are
   ints, floats and complex. The XPU columns are the native dtypes of the default table.
 

@@ -5,7 +5,10 @@ which direction divides by the length: "backward", "forward", or with "ortho" ea
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal, TypeAlias
+
+import numpy as np
 
 from xplace import dtypes as dt
 from xplace.api.manipulation import roll
@@ -14,11 +17,12 @@ from xplace.core.dispatch import converted, run, unary
 from xplace.core.gate import gated
 from xplace.core.keys import as_complex, as_inexact
 from xplace.devices import naming
+from xplace.devices.cpu.threads import side_by_side, thread_count
 from xplace.devices.naming import DeviceLike
 from xplace.dtypes import DTypeLike
 from xplace.kernels.ops import fourier as ops
 from xplace.kernels.ops.conversion import CONVERT
-from xplace.kernels.ops.creation import FILL, Creation
+from xplace.kernels.ops.creation import ALLOCATE, FILL, Creation
 from xplace.kernels.ops.numbers import CONJ
 from xplace.shapes import Shape, as_int, as_ints, checked_nbytes, normalize_axes, normalize_axis
 
@@ -41,6 +45,7 @@ __all__ = [
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"]
 Ints: TypeAlias = Sequence[int] | None
+_POINTS_PER_THREAD = 1 << 16  # starting a thread takes as long as transforming a third of these
 _OPPOSITE: dict[object, Norm] = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
 
 
@@ -86,8 +91,9 @@ def _transform(name: str, x: Array, lengths: Shape | None, axes: Shape, norm: No
     sizes[axes[-1]] = lengths[-1] // 2 + 1 if from_real else lengths[-1]
     shape = tuple(sizes.values())
     checked_nbytes(shape, spectrum.itemsize)
+    dtype = dt.real_of(spectrum) if to_real else spectrum
     if not x.size:
-        return run(FILL, (0,), shape, dt.real_of(spectrum) if to_real else spectrum, device=device)
+        return run(FILL, (0,), shape, dtype, device=device)
     data = converted(x, dt.real_of(spectrum) if from_real else spectrum, device)._data
     library = device.module.fft
     with device.library():
@@ -97,9 +103,20 @@ def _transform(name: str, x: Array, lengths: Shape | None, axes: Shape, norm: No
             terms = data.imag.swapaxes(0, axes[-1])
             terms[:1] = terms[(lengths[-1] + 1) // 2 :] = 0
             lengths, axes = lengths[-1:], axes[-1:]
-        if len(axes) == 1:
-            return device.wrap(getattr(library, name[:-1])(data, lengths[0], axes[0], norm))
-        return device.wrap(getattr(library, name)(data, lengths, axes, norm))
+        if len(axes) > 1:
+            return device.wrap(getattr(library, name)(data, lengths, axes, norm))
+        transform = partial(getattr(library, name[:-1]), n=lengths[0], axis=axes[0], norm=norm)
+        batch = int(axes[0] == 0)
+        if device.target.gpu or x.ndim == 1 or (threads := _threads(x.size, shape[batch])) < 2:
+            return device.wrap(transform(data))
+        result = run(ALLOCATE, (), shape, dtype, device=device)
+        parts = zip(*(np.array_split(whole, threads, batch) for whole in (data, result._data)), strict=True)
+        side_by_side(*[partial(transform, part, out=out) for part, out in parts])
+        return result
+
+
+def _threads(points: int, batch: int) -> int:
+    return min(thread_count(), batch, points // _POINTS_PER_THREAD)
 
 
 @gated(ops.FFT, as_inexact(ops.FFT))

@@ -7,6 +7,8 @@ threads, so a launch never waits for a worker that is slow to wake.
 
 import ctypes
 import os
+from collections.abc import Callable
+from contextvars import copy_context
 from functools import cache
 
 from xplace.devices.cpu.native import field, python_function, set_field, symbol
@@ -42,6 +44,17 @@ def thread_count() -> int:
 
 def threads_for(items: int, work: int) -> int:
     return max(1, min(thread_count(), items, work // WORK_PER_THREAD))
+
+
+def side_by_side(first: Callable[[], object], *others: Callable[[], object]) -> None:
+    """Python threads, for long NumPy calls: each runs in one thread, but lets go of the GIL."""
+    from concurrent.futures import ThreadPoolExecutor  # it loads `logging`, which would slow the import
+
+    with ThreadPoolExecutor(len(others)) as helpers:
+        started = [helpers.submit(copy_context().run, task) for task in others]
+        first()
+        for task in started:
+            task.result()
 
 
 @cache

@@ -7,6 +7,7 @@ or would misalign them on a GPU, the whole array counts as one row.
 import math
 from collections.abc import Sequence
 from functools import cache
+from itertools import compress
 
 from xplace.kernels.ir.builder import Builder
 from xplace.kernels.ir.target import Target
@@ -30,7 +31,7 @@ from xplace.shapes import Shape
 
 TILE = 4096  # elements in a CPU item
 TRANSPOSED_TILE = 64  # the width and height at which both orders of a tile stay in the first-level cache
-STREAMED = 1 << 25  # bytes of result from which the cache could not keep it for the next op anyway
+CACHE = 1 << 25  # bytes, as in a usual last-level cache
 LONG_BODY = 128  # instructions, from which a body mostly waits for its own results
 GATHER_LANES = 16  # most CPUs gather element by element, so more lanes would only lengthen the code
 
@@ -78,7 +79,9 @@ def map_cursors(
     shape, operands = simplified(shape, operands)
     arrays = [operand for operand in operands if operand.memory]
     fixed, lanes = lanes, lanes or lanes_for(target, [operand.dtype for operand in arrays])
-    if cost >= LONG_BODY and target.vector_bytes == 64:  # with 32 registers, more chains can overlap
+    # With 32 registers, more of a long body's chains overlap. A fold gets more from each row that it visits.
+    folds = steps > 1 and shape[-1] >= 2 * lanes and not target.gpu
+    if not fixed and (folds or (cost >= LONG_BODY and target.vector_bytes == 64)):
         lanes = min(64, 2 * lanes)
     work = total * steps * (sum([operand.dtype.itemsize for operand in arrays]) + cost // 2)
     flat = shape[-1] % lanes != 0 if target.gpu else shape[-1] < min(lanes, GATHER_LANES) - 3
@@ -98,10 +101,10 @@ def map_cursors(
 
     columns = math.prod(inner)
     rows = total // columns
-    first, itemsize = accesses[0], operands[0].dtype.itemsize
+    first = accesses[0]
     dense_result = first.slot == RESULT and first.pattern is Pattern.DENSE and across is None and steps == 1
-    if target.streams and dense_result and total * itemsize >= STREAMED and columns >= 512 and lanes >= 4:
-        accesses = (first._replace(stream=min(64, lanes * itemsize)), *accesses[1:])
+    if target.streams and dense_result and columns >= 512 and lanes >= 4 and _outgrows_cache(shape, arrays):
+        accesses = (first._replace(stream=min(64, lanes * first.dtype.itemsize)), *accesses[1:])
     if target.gpu:
         width, height = lanes, 1
     elif across is not None:
@@ -120,6 +123,12 @@ def map_cursors(
     }
     kernel = _kernel(target, body, accesses, len(shape), len(shape) - len(inner), lanes, total > 2**31 - 128)
     program.launch(kernel, words, -(-rows // height) * tiles, work)
+
+
+def _outgrows_cache(shape: Shape, arrays: Sequence[Operand]) -> bool:
+    """Whether the result, the first array, is large and would be out of the cache by the next op anyway."""
+    nbytes = [math.prod(compress(shape, array.strides)) * array.dtype.itemsize for array in arrays]
+    return sum(nbytes) >= CACHE and nbytes[0] >= CACHE // 4
 
 
 def _transposed_axis(arrays: Sequence[Operand]) -> int | None:

@@ -124,3 +124,16 @@ def test_the_input_decides_which_paddle_kernel_is_needed():
         fft.fft(real), fft.fft(complex_), fft.irfft(real)
     needed = {(finding.kernel, str(finding.dtype)) for finding in report.findings}
     assert needed == {("fft_r2c", "float32"), ("fft_c2c", "complex64"), ("fft_c2r", "complex64")}
+
+
+@pytest.mark.parametrize("name", ["rfft", "ifft", "irfft"])
+@pytest.mark.parametrize("axis", [0, 2])
+def test_a_batch_shared_among_threads_is_whole_and_silent(name, axis, monkeypatch):
+    monkeypatch.setattr(xp.fft, "thread_count", lambda: 3)
+    signals = np.random.default_rng(2).standard_normal((61, 67, 53))
+    signals[0, -1, 0] = np.inf
+    with np.errstate(invalid="ignore"):
+        expected = getattr(np.fft, name)(signals, 64, axis)
+    result = getattr(xp.fft, name)(xp.asarray(signals), n=64, axis=axis)
+    np.testing.assert_allclose(np.asarray(result)[:, :-1], expected[:, :-1], atol=1e-12)
+    assert not np.isfinite(np.asarray(result)[:, -1]).all()

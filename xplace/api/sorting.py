@@ -12,7 +12,7 @@ from xplace.core.array import Array
 from xplace.core.dispatch import binary, converted, unary
 from xplace.core.gate import gated
 from xplace.core.gathering import integer_library
-from xplace.devices.cpu.threads import thread_count
+from xplace.devices.cpu.threads import side_by_side, thread_count
 from xplace.kernels.ops import ordering as ops
 from xplace.kernels.ops.indexing import TAKE_ALONG_AXIS
 from xplace.kernels.ops.op import PlannedOp
@@ -93,12 +93,10 @@ def _in_threads(reorder: Callable[[Any], None], keys: Any, threads: int = 0) -> 
     if len(rows) == 1:
         rows = rows[0]
         rows.partition(len(rows) // 2)
-    from concurrent.futures import ThreadPoolExecutor  # it loads `logging`, which would slow the import
-
-    with ThreadPoolExecutor(1) as helper:
-        first = helper.submit(_in_threads, reorder, rows[: len(rows) // 2], threads // 2)
-        _in_threads(reorder, rows[len(rows) // 2 :], threads - threads // 2)
-        return first.result()
+    return side_by_side(
+        lambda: _in_threads(reorder, rows[: len(rows) // 2], threads // 2),
+        lambda: _in_threads(reorder, rows[len(rows) // 2 :], threads - threads // 2),
+    )
 
 
 def _has_common_key(row: Any) -> bool:
