@@ -106,6 +106,7 @@ def test_read_only_and_broadcast_arrays_are_never_written():
     assert frozen.tolist() == [1] * 4
 
 
+@pytest.mark.filterwarnings("ignore:Setting the shape")
 def test_reshaping_the_source_or_an_export_leaves_the_array_alone():
     source = np.arange(6, dtype=np.int64)
     x = xp.asarray(source)
