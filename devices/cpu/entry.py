@@ -65,7 +65,9 @@ def executable(program: Program, operands: int, spec: Spec | None) -> Executable
     if spec is not None and (nbytes := spec.size * dtype.itemsize) >= pool.SMALLEST:
         size = pool.size_class(nbytes)
         shelf = pool.memory_pool._shelf(size)
-        add_buffer = partial(pool.memory_pool._add, size, f"{dtype} of shape {shape}")
+        add_buffer = partial(
+            pool.memory_pool._add, size, f"{nbytes / 2**30:,.2f} GiB for {dtype} of shape {shape}"
+        )
     is_long = sum([launch.work for launch in program.launches]) >= _LONG_WORK
     fields = operands, len(program.launches), program.workspace, *map(keep, (spec, shelf, add_buffer, dtype))
     lists = map(listed, (kinds, shape, strides, launches))

@@ -69,7 +69,7 @@ class MemoryPool:
                 break
             self.empty()
         else:
-            raise MemoryError(f"Cannot allocate {size / 2**30:,.2f} GiB for {purpose}.")
+            raise MemoryError(f"Cannot allocate {purpose}.")
         if sys.platform == "linux":
             with suppress(OSError):  # a kernel without huge pages
                 memory.madvise(mmap.MADV_HUGEPAGE)

@@ -55,3 +55,9 @@ def test_a_ufunc_never_copies_to_the_host(call, message):
 
 def test_the_size_counts_the_elements():
     assert 4000 < sys.getsizeof(xp.ones(1000)) < 4200
+
+
+def test_a_ufuncs_result_has_the_methods_that_numpy_code_calls_next():
+    x = xp.asarray([[1.0, -2.0], [3.0, xp.inf]])
+    assert (bool(np.isfinite(x).all()), bool(np.isinf(x).any())) == (False, True)
+    assert (np.abs(x).min(0).tolist(), np.amax(x, axis=1).tolist()) == ([1, 2], [1, xp.inf])

@@ -67,8 +67,13 @@ _FUNCTIONS: dict[object, Callable[..., Any]] = {
 }
 
 
+def _reducing_method(name: str) -> Callable[..., Array]:
+    """What follows a ufunc in NumPy code, as in `np.isfinite(x).all()`."""
+    return lambda x, *args, **options: _reduced(name, x.__array_namespace__(), x, *args, **options)
+
+
 class NumPyProtocols(Storage):
-    """The part of `Array` that NumPy and Dask call: the two protocols, and four of ndarray's methods."""
+    """The part of `Array` that NumPy and Dask call: the two protocols, and some of ndarray's methods."""
 
     __slots__ = ()
     __array_priority__ = 100.0
@@ -125,3 +130,8 @@ class NumPyProtocols(Storage):
         """`xplace.sum`."""
         result: Array = self.__array_namespace__().sum(self, axis=axis, dtype=dtype, keepdims=keepdims)
         return result
+
+    all = _reducing_method("all")
+    any = _reducing_method("any")
+    max = _reducing_method("max")
+    min = _reducing_method("min")
