@@ -73,9 +73,9 @@ def chart(rows: Sequence[Row], title: str, path: Path) -> None:
     from matplotlib.figure import Figure
 
     panels = {
-        "4 million and up": ("large", "huge"),
-        "68 thousand and 1 million": ("medium",),
-        "64": ("small",),
+        "4 million elements and up": ("large", "huge"),
+        "68 thousand and 1 million elements": ("medium",),
+        "64 elements": ("small",),
     }
     families = list(dict.fromkeys(row.family for row in rows))
     figure = Figure(figsize=(11, 4.6), layout="constrained")
@@ -92,7 +92,7 @@ def chart(rows: Sequence[Row], title: str, path: Path) -> None:
         axes.axvline(1, color="tab:red", linewidth=1)
         axes.set(
             xscale="log",
-            title=f"{name} elements",
+            title=name,
             xlabel=f"times as fast as {'PyTorch' if small else 'the best peer'}",
         )
         axes.set_xticks([0.5, 1, 2, 4, 8, 16], ["0.5", "1", "2", "4", "8", "16"])

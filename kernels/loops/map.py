@@ -110,7 +110,7 @@ def map_cursors(
     elif across is not None:
         width = height = TRANSPOSED_TILE
     else:
-        width = TILE if steps == 1 else TILE // 16
+        width = TILE if steps == 1 else max(lanes, 2 * TILE // max(steps, 32) & -lanes)
         height = max(1, width // columns)
     tiles = -(-columns // width)
     words = loop_words(shape, operands) | divisor_words("tiles", tiles)
@@ -128,7 +128,7 @@ def map_cursors(
 def _outgrows_cache(shape: Shape, arrays: Sequence[Operand]) -> bool:
     """Whether the result, the first array, is large and would be out of the cache by the next op anyway."""
     nbytes = [math.prod(compress(shape, array.strides)) * array.dtype.itemsize for array in arrays]
-    return sum(nbytes) >= CACHE and nbytes[0] >= CACHE // 4
+    return nbytes[0] >= CACHE or (nbytes[0] >= CACHE // 2 and sum(nbytes) >= 2 * CACHE)
 
 
 def _transposed_axis(arrays: Sequence[Operand]) -> int | None:

@@ -5,10 +5,11 @@ group that is exactly the sum which the next group starts from, so a zero never 
 one of positive terms never falls. Adding the carries together first would lose both.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from xplace.dtypes import COMPLEX, int64
+from xplace.dtypes import COMPLEX, INTEGER, int64
 from xplace.kernels.ir.complex import Number, parts
 from xplace.kernels.loops.access import Cursor
 from xplace.kernels.loops.dimensions import memory_order, replaced
@@ -22,6 +23,7 @@ from xplace.shapes import Shape
 
 _GROUP_BITS = GROUP.bit_length() - 1
 _SQUARE = 8  # where a group's terms are neighbours, a CPU takes this many from as many groups at once
+_ENOUGH_ROWS = 64
 _Stores = Literal["before", "after", "total"]  # the running total before or after each term, or only the last
 
 
@@ -40,6 +42,13 @@ def scan(
         output = grouped(output, axis, start=1, apart=1)
     (dtype,) = traits(reduction.term, (x.dtype,)).results
     plain, order = Reduction(UNCHANGED, reduction.reducer, UNCHANGED), memory_order(shape, [x])
+    # Integers add up alike in any order, so a CPU with enough rows for its threads walks each of them once.
+    many_rows = x.strides[axis] == x.dtype.itemsize and math.prod(shape) >= _ENOUGH_ROWS * shape[axis] > 0
+    if dtype in INTEGER and many_rows and not program.target.gpu:
+        walked = [grouped(operand, axis, step=1) for operand in (output, x)]
+        body = Formula(_walk, (reduction, "after", False))
+        map_cursors(program, body, replaced(shape, axis, 1), walked, 1, shape[axis])
+        return
     levels: list[tuple[Shape, Operand]] = [(shape, x)]
     while (length := levels[-1][0][axis]) > GROUP:
         above = replaced(shape, axis, -(-length // GROUP))

@@ -84,3 +84,10 @@ def test_a_running_sum_stands_still_on_zeros_and_never_falls(engine, shape, axis
     sums = np.asarray(xp.cumulative_sum(xp.asarray(terms), axis=axis, include_initial=True))
     np.testing.assert_array_equal(np.sign(np.diff(sums, axis=axis)), np.sign(terms))
     np.testing.assert_allclose(np.delete(sums, 0, axis), np.cumsum(terms, axis), rtol=1e-13)
+
+
+@pytest.mark.parametrize("shape", [(64, 1), (70, 33), (5, 13, 700)])
+def test_running_sums_of_many_integer_rows_wrap_as_numpys_do(engine, shape):
+    terms = np.random.default_rng(6).integers(-(2**62), 2**62, shape)
+    sums = xp.cumulative_sum(xp.asarray(terms), axis=-1, include_initial=True)
+    assert_same_bits(sums, np.cumulative_sum(terms, axis=-1, include_initial=True))
