@@ -59,9 +59,7 @@ bool = _bool
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
 
-# Imported on first use, so that `import xplace` stays light: name -> module.
-_LAZY = {"audit": "xplace.auditing.live"}
-
+# The tools are imported on first use, so that `import xplace` stays light.
 if _typing.TYPE_CHECKING:
     from xplace import testing as testing
     from xplace.auditing.live import audit as audit
@@ -70,9 +68,9 @@ else:
     def __getattr__(name):
         if name == "testing":
             return _importlib.import_module("xplace.testing")
-        if name not in _LAZY:
-            raise AttributeError(f"module 'xplace' has no attribute {name!r}")
-        return getattr(_importlib.import_module(_LAZY[name]), name)
+        if name == "audit":
+            return _importlib.import_module("xplace.auditing.live").audit
+        raise AttributeError(f"module 'xplace' has no attribute {name!r}")
 
     def __dir__():
-        return sorted({*globals(), *_LAZY})
+        return sorted({*globals(), "audit"})

@@ -38,6 +38,7 @@ FLOAT = HALF | {float32, float64}
 COMPLEX = frozenset({complex64, complex128})
 INEXACT = FLOAT | COMPLEX
 REAL = INTEGER | FLOAT
+ORDERED = REAL | BOOL
 NUMERIC = REAL | COMPLEX
 COMPUTABLE = BOOL | NUMERIC
 FLOAT8 = frozenset({float8_e4m3fn, float8_e5m2})  # storage only: cast, create, move and view
@@ -51,6 +52,7 @@ BY_NAME: dict[str, DType] = {
     )
 }
 SCALAR_DEFAULTS: dict[type, DType] = {bool: bool_, int: int64, float: float32, complex: complex64}
+INTEGER_RANGES = {dtype: (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)) for dtype in INTEGER}
 
 _SPELLINGS: dict[object, DType] = {
     **{spelling: dtype for name, dtype in BY_NAME.items() for spelling in (name, dtype, dtype.type)},
@@ -88,6 +90,11 @@ def real_of(dtype: DType) -> DType:
 def complex_of(dtype: DType) -> DType:
     """The narrowest complex dtype that holds a floating dtype."""
     return complex128 if real_of(dtype) == float64 else complex64
+
+
+def unsigned(dtype: DType) -> DType:
+    """The unsigned integers of the same size, which can hold the dtype's bits."""
+    return BY_NAME[f"uint{8 * dtype.itemsize}"]
 
 
 def compute_dtype(dtype: DType) -> DType:

@@ -8,8 +8,6 @@ import os
 import sys
 import threading
 
-import numpy as np
-
 from xplace import dtypes as dt
 from xplace.core.array import Array
 from xplace.core.dispatch import run
@@ -23,7 +21,6 @@ __all__ = ["Generator", "integers", "normal", "uniform"]
 
 _WORDS = 2**64
 _LARGEST = {dt.float16: 65504.0, dt.bfloat16: (2 - 2**-7) * 2.0**127, dt.float32: (2 - 2**-23) * 2.0**127}
-_RANGES = {dtype: (np.iinfo(dtype).min, np.iinfo(dtype).max) for dtype in dt.INTEGER}
 _COUNTING = threading.Lock()  # shared, so that a generator holds only numbers, and can be pickled
 os.register_at_fork(
     before=_COUNTING.acquire, after_in_parent=_COUNTING.release, after_in_child=_COUNTING.release
@@ -93,7 +90,7 @@ class Generator:
         low, high = as_int(low, "low"), as_int(high, "high")
         if low >= high:
             raise ValueError(f"There is no integer from {low} up to, but without, {high}.")
-        least, most = _RANGES.get(dtype, (low, high))  # the gate refuses any other dtype
+        least, most = dt.INTEGER_RANGES.get(dtype, (low, high))  # the gate refuses any other dtype
         if low < least or high - 1 > most:
             raise ValueError(f"{dtype} holds {least} to {most}, and not all of {low} to {high - 1}.")
         span = high - low

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from xplace.dtypes import SIGNED, DType, bool_, float32, float64
+from xplace.dtypes import SIGNED, DType, bool_, float32, float64, unsigned
 
 if TYPE_CHECKING:
     from xplace.kernels.ir.builder import Builder
@@ -235,7 +235,7 @@ def _picked_both_ways(wins: Callable[[Value, Value], Value], *terms: Term) -> tu
     Merging them takes one instruction more. LLVM's way to the same result takes twice as many in all.
     """
     a, b = aligned(*terms)
-    bits = np.dtype(f"u{a.dtype.itemsize}")
+    bits = unsigned(a.dtype)
     return select(wins(a, b), a, b).view(bits), select(wins(b, a), b, a).view(bits)
 
 

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-import numpy as np
-
+from xplace.dtypes import unsigned
 from xplace.kernels.ir import memory
 from xplace.kernels.ir.builder import Builder
 from xplace.kernels.ir.target import Target
@@ -117,7 +116,7 @@ def _kernel(
         return strips[cursor.number] + (column + row * pitch + side) * cursor.access.dtype.itemsize
 
     def fill_strip(cursor: Cursor, top: Value, left: Value, right: Value) -> None:
-        bits = np.dtype(f"u{cursor.access.dtype.itemsize}")
+        bits = unsigned(cursor.access.dtype)
         with builder.loop(left, right, side) as start:
             column = minimum(start, columns - side)
             sources = [cursor.moved({across: top, along: column + n}).position for n in range(side)]

@@ -29,13 +29,9 @@ def whole(x: Layout, number: int = 0) -> Operand:
     return array_operand(x, FIRST_OPERAND + number, len(x.shape))
 
 
-def unsigned(dtype: DType) -> DType:
-    return dt.as_dtype(f"uint{8 * dtype.itemsize}")
-
-
 def as_bits(operand: Operand) -> Operand:
     """Dtypes of one size then share a kernel."""
-    return operand if operand.dtype.itemsize > 8 else operand._replace(dtype=unsigned(operand.dtype))
+    return operand if operand.dtype.itemsize > 8 else operand._replace(dtype=dt.unsigned(operand.dtype))
 
 
 def _advanced(operand: Operand, axis: int, count: int) -> Operand:

@@ -15,7 +15,7 @@ def _of_any(name: str) -> Op:
 
 
 def _of_real(name: str) -> Op:
-    return Op(name, dt.COMPUTABLE - dt.COMPLEX, ("fft_r2c",), accuracy=_BY_LIBRARY)
+    return Op(name, dt.ORDERED, ("fft_r2c",), accuracy=_BY_LIBRARY)
 
 
 def _to_real(name: str) -> Op:

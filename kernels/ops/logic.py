@@ -7,13 +7,12 @@ from xplace.kernels.ir.complex import Number, by_part
 from xplace.kernels.ir.value import Value, minimum, select
 from xplace.kernels.ops.elementwise import Elementwise
 
-_ORDERED = dt.REAL | dt.BOOL
 _BITS = dt.INTEGER | dt.BOOL
 
 
 def _unsigned(count: Value) -> Value:
     """A negative count becomes one past the width."""
-    return count.view(dt.as_dtype(f"uint{8 * count.dtype.itemsize}"))
+    return count.view(dt.unsigned(count.dtype))
 
 
 def _shift_left(x: Value, count: Value) -> Value:
@@ -32,10 +31,10 @@ def _where(condition: Value, x: Number, y: Number) -> Number:
 
 EQUAL = Elementwise("equal", dt.COMPUTABLE, ("equal",), operator.eq)
 NOT_EQUAL = Elementwise("not_equal", dt.COMPUTABLE, ("not_equal",), operator.ne)
-LESS = Elementwise("less", _ORDERED, ("less_than",), operator.lt)
-LESS_EQUAL = Elementwise("less_equal", _ORDERED, ("less_equal",), operator.le)
-GREATER = Elementwise("greater", _ORDERED, ("greater_than",), operator.gt)
-GREATER_EQUAL = Elementwise("greater_equal", _ORDERED, ("greater_equal",), operator.ge)
+LESS = Elementwise("less", dt.ORDERED, ("less_than",), operator.lt)
+LESS_EQUAL = Elementwise("less_equal", dt.ORDERED, ("less_equal",), operator.le)
+GREATER = Elementwise("greater", dt.ORDERED, ("greater_than",), operator.gt)
+GREATER_EQUAL = Elementwise("greater_equal", dt.ORDERED, ("greater_equal",), operator.ge)
 COMPARISONS = frozenset({EQUAL, NOT_EQUAL, LESS, LESS_EQUAL, GREATER, GREATER_EQUAL})
 
 BITWISE_AND = Elementwise("bitwise_and", _BITS, ("bitwise_and",), operator.and_)

@@ -16,6 +16,7 @@ from xplace.kernels.loops.program import FIRST_OPERAND, Layout, Program, array_o
 from xplace.kernels.loops.reduce import reduce_stages
 from xplace.kernels.loops.reducers import Reducer, Reduction
 from xplace.kernels.ops.op import Accuracy, Described, PlannedOp, dtype_of
+from xplace.kernels.ops.products import widened
 from xplace.kernels.ops.statistics import ADDITION, TWO_SUMS
 from xplace.kernels.scalar.exponential import Exponential
 from xplace.kernels.scalar.floats import at_least, sqrt
@@ -68,18 +69,14 @@ class Normalize(PlannedOp):
         return parameter._replace(shape=shape, strides=tuple([strides.get(n, 0) for n in range(len(shape))]))
 
 
-def _widened(x: Value, dtype: DType) -> Value:
-    return cast_real(cast_real(x, dtype), dt.compute_dtype(dtype))
-
-
 def _term(term: Callable[..., Any], dtype: DType, names: tuple[str, ...], x: Value, *rest: Any) -> Any:
-    return term(_widened(x, dtype), *rest[len(names) :])
+    return term(widened(dtype, x), *rest[len(names) :])
 
 
 def _then(then: Callable[..., Value], dtype: DType, names: tuple[str, ...], x: Value, *rest: Any) -> Value:
     result = _term(then, dtype, names, x, *rest)
     for name, parameter in zip(names, rest, strict=False):
-        value = _widened(parameter, dtype)
+        value = widened(dtype, parameter)
         result = result * value if name == "weight" else result + value
     return cast_real(result, dtype)
 
@@ -124,11 +121,10 @@ def _drift_and_scale(total: Value, squares: Value, count: Value, eps: Value) -> 
 
 # This maximum may drop a NaN, but the sum that follows does not.
 _PEAK: Stage = lambda x: x, Reducer(at_least, lambda _: (-math.inf,)), lambda peak, _count: peak
-_REAL = dt.REAL | dt.BOOL
 
 SOFTMAX = Normalize(
     "softmax",
-    _REAL,
+    dt.ORDERED,
     ("softmax",),
     [_PEAK, (_share, ADDITION, lambda total, _count: 1 / total)],
     lambda x, peak, scale: _shifted_exponential(x, peak).times(1) * scale,  # so that NaN reaches zeros too
@@ -136,7 +132,7 @@ SOFTMAX = Normalize(
 )
 LOG_SOFTMAX = Normalize(
     "log_softmax",
-    _REAL,
+    dt.ORDERED,
     ("log_softmax",),
     [_PEAK, (_peaks_and_others, TWO_SUMS, lambda peaks, others, _count: log1p((peaks - 1) + others))],
     lambda x, peak, logarithm: (x - peak) - logarithm,
@@ -144,7 +140,7 @@ LOG_SOFTMAX = Normalize(
 )
 LAYER_NORM = Normalize(
     "layer_norm",
-    _REAL,
+    dt.ORDERED,
     ("layer_norm",),
     [(lambda x: x, ADDITION, _mean), (_deviations, TWO_SUMS, _drift_and_scale)],
     lambda x, mean, pair: ((x - mean) - pair.real) * pair.imag,
@@ -152,7 +148,7 @@ LAYER_NORM = Normalize(
 )
 RMS_NORM = Normalize(
     "rms_norm",
-    _REAL,
+    dt.ORDERED,
     ("rms_norm",),
     [(lambda x: x * x, ADDITION, _inverse_root)],
     lambda x, scale: x * scale,

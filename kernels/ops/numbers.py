@@ -14,9 +14,6 @@ from xplace.kernels.ops.elementwise import Elementwise
 from xplace.kernels.ops.op import Accuracy
 from xplace.kernels.scalar import floats, power
 
-_ORDERED = dt.REAL | dt.BOOL
-_NOT_COMPLEX = dt.COMPUTABLE - dt.COMPLEX
-
 
 def _abs(x: Number) -> Value:
     if isinstance(x, Complex):
@@ -73,17 +70,17 @@ ABS = Elementwise("abs", dt.COMPUTABLE, ("abs",), _abs, widen=False, accuracy=_F
 SIGN = Elementwise("sign", dt.NUMERIC, ("sign",), _sign, accuracy=Accuracy(3))
 SIGNBIT = Elementwise(
     "signbit",
-    _NOT_COMPLEX,
+    dt.ORDERED,
     ("copysign", "sign", "less_than"),
     floats.sign_bit,
     operand=dt.inexact,
     widen=False,
 )
 COPYSIGN = Elementwise(
-    "copysign", _NOT_COMPLEX, ("copysign",), floats.copysign, operand=dt.inexact, widen=False
+    "copysign", dt.ORDERED, ("copysign",), floats.copysign, operand=dt.inexact, widen=False
 )
 NEXTAFTER = Elementwise(
-    "nextafter", _NOT_COMPLEX, ("nextafter",), floats.next_after, operand=dt.inexact, widen=False
+    "nextafter", dt.ORDERED, ("nextafter",), floats.next_after, operand=dt.inexact, widen=False
 )
 
 REAL = Elementwise("real", dt.NUMERIC, ("real",), lambda x: parts(x)[0], widen=False)
@@ -99,8 +96,8 @@ ISNAN = Elementwise("isnan", dt.COMPUTABLE, ("isnan",), partial(_any_part, is_na
 ISINF = Elementwise("isinf", dt.COMPUTABLE, ("isinf",), partial(_any_part, lambda x: abs(x) == math.inf))
 ISFINITE = Elementwise("isfinite", dt.COMPUTABLE, ("isfinite",), _is_finite)
 
-MAXIMUM = Elementwise("maximum", _ORDERED, ("maximum",), maximum)
-MINIMUM = Elementwise("minimum", _ORDERED, ("minimum",), minimum)
+MAXIMUM = Elementwise("maximum", dt.ORDERED, ("maximum",), maximum)
+MINIMUM = Elementwise("minimum", dt.ORDERED, ("minimum",), minimum)
 CLIP = Elementwise("clip", dt.REAL, ("clip",), _clip)
 
 LOGICAL_AND = Elementwise("logical_and", dt.COMPUTABLE, ("logical_and",), partial(_logical, operator.and_))

@@ -20,11 +20,10 @@ from xplace.kernels.loops.access import Cursor
 from xplace.kernels.loops.formula import Formula
 from xplace.kernels.loops.map import map_cursors, map_elements
 from xplace.kernels.loops.program import Program, index_operand
-from xplace.kernels.ops.copies import arrays_of, inserted, unsigned, whole
+from xplace.kernels.ops.copies import arrays_of, inserted, whole
 from xplace.kernels.ops.indexing import displaceable, integer_operand
 from xplace.kernels.ops.op import Described, Op, PlannedOp
 
-_ORDERED = dt.REAL | dt.BOOL
 MAX_PACKED = 1 << 32  # the longest axis whose indices fit beside a 32-bit key
 
 
@@ -50,10 +49,10 @@ def _key(order: Order, x: Value) -> Value:
     """Equal numbers have equal keys, and so have all NaNs."""
     key_dtype, sign = _key_dtype(x.dtype), _sign_bit(x.dtype)
     if x.dtype not in dt.FLOAT:
-        key = (x.view(unsigned(x.dtype)) ^ sign if x.is_signed else x).to(key_dtype)
+        key = (x.view(dt.unsigned(x.dtype)) ^ sign if x.is_signed else x).to(key_dtype)
         return key if order is Order.RISING else ~key
-    bits = x.view(unsigned(x.dtype)).to(key_dtype)
-    magnitude, infinity = bits & (sign - 1), int(np.array(np.inf, x.dtype).view(unsigned(x.dtype)))
+    bits = x.view(dt.unsigned(x.dtype)).to(key_dtype)
+    magnitude, infinity = bits & (sign - 1), int(np.array(np.inf, x.dtype).view(dt.unsigned(x.dtype)))
     below = bits >= sign if order is Order.RISING else bits < sign
     key = select(below, sign - magnitude, magnitude + sign)
     return select(magnitude > infinity, 0 if order is Order.LARGEST_FIRST else 2 * sign - 1, key)
@@ -61,12 +60,12 @@ def _key(order: Order, x: Value) -> Value:
 
 def _key_of_value(order: Order, x: Value, _index: Value) -> Value:
     if x.dtype in dt.FLOAT:
-        x.builder.fail(x.view(unsigned(x.dtype)) == _sign_bit(x.dtype), NegativeZeroError, "")
+        x.builder.fail(x.view(dt.unsigned(x.dtype)) == _sign_bit(x.dtype), NegativeZeroError, "")
     return _key(order, x)
 
 
 def _value(order: Order, dtype: DType, key: Value) -> Value:
-    sign, narrow = _sign_bit(dtype), unsigned(dtype)
+    sign, narrow = _sign_bit(dtype), dt.unsigned(dtype)
     if dtype not in dt.FLOAT:
         bits = (key if order is Order.RISING else ~key).to(narrow)
         return (bits ^ sign).view(dtype) if dtype in dt.SIGNED else bits.to(dtype)
@@ -164,19 +163,19 @@ class _Search(PlannedOp):
         map_cursors(program, Formula(_search, (mode,)), shape, cursors, 40 * size.bit_length())
 
 
-SORT = Op("sort", _ORDERED, ("argsort",))
-ARGSORT = Op("argsort", _ORDERED, ("argsort",))
-TOPK = Op("topk", _ORDERED, ("topk",))
-SEARCHSORTED = Op("searchsorted", _ORDERED, ("searchsorted",))
-ISIN = Op("isin", _ORDERED, ("equal",))
+SORT = Op("sort", dt.ORDERED, ("argsort",))
+ARGSORT = Op("argsort", dt.ORDERED, ("argsort",))
+TOPK = Op("topk", dt.ORDERED, ("topk",))
+SEARCHSORTED = Op("searchsorted", dt.ORDERED, ("searchsorted",))
+ISIN = Op("isin", dt.ORDERED, ("equal",))
 UNIQUE_ALL = Op("unique_all", dt.COMPUTABLE, ("unique",))
 UNIQUE_COUNTS = Op("unique_counts", dt.COMPUTABLE, ("unique",))
 UNIQUE_INVERSE = Op("unique_inverse", dt.COMPUTABLE, ("unique",))
 UNIQUE_VALUES = Op("unique_values", dt.COMPUTABLE, ("unique",))
 
-KEYS = _ToRows("sort keys", _ORDERED, (), _key_alone)
-KEYS_OF_VALUES = _ToRows("sort keys of values", _ORDERED, (), _key_of_value)
-KEYS_WITH_INDICES = _ToRows("sort keys with indices", _ORDERED, (), _key_with_index, packs=True)
+KEYS = _ToRows("sort keys", dt.ORDERED, (), _key_alone)
+KEYS_OF_VALUES = _ToRows("sort keys of values", dt.ORDERED, (), _key_of_value)
+KEYS_WITH_INDICES = _ToRows("sort keys with indices", dt.ORDERED, (), _key_with_index, packs=True)
 VALUES = _FromRows("values of sort keys", dt.UNSIGNED, (), _value)
 INDICES = _FromRows("indices of sort keys", dt.INTEGER, (), _index)
-SEARCH = _Search("bisection", _ORDERED, ())
+SEARCH = _Search("bisection", dt.ORDERED, ())

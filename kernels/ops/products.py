@@ -13,7 +13,7 @@ from xplace.kernels.loops.program import FIRST_OPERAND, RESULT, Layout, Operand,
 from xplace.kernels.loops.reducers import Reduction
 from xplace.kernels.ops.op import Accuracy, Described, Op, loop_operand, shape_of
 from xplace.kernels.ops.reduction import Reduce
-from xplace.kernels.ops.statistics import ADDITION, SUMMED
+from xplace.kernels.ops.statistics import ADDITION, SUMMED, rounded
 from xplace.shapes import Shape, broadcast, checked_nbytes, dense_strides, normalize_axis
 
 M, N, K = -3, -2, -1  # a product's last axes: the result's rows, its columns, and the one summed over
@@ -79,13 +79,9 @@ def _conjugate_product(dtype: DType, x: Number, y: Number) -> Any:
     return (Complex(left.real, -left.imag) if isinstance(left, Complex) else left) * widened(dtype, y)
 
 
-def _rounded(dtype: DType, total: Number, *_: Number) -> Number:
-    return cast(total, dtype)
-
-
 def summed(dtype: DType) -> Reduction:
     """The sum of terms that are already wide, rounded to `dtype`."""
-    return Reduction(UNCHANGED, ADDITION, Formula(_rounded, (dtype,)))
+    return Reduction(UNCHANGED, ADDITION, Formula(rounded, (dtype,)))
 
 
 class _Dot(Reduce):

@@ -19,7 +19,6 @@ from xplace.kernels.ops.op import Accuracy
 from xplace.kernels.ops.reduction import Reduce, Scan
 
 SUMMED = Accuracy(32, "terms")
-_ORDERED = dt.REAL | dt.BOOL
 
 
 def _lowest(dtype: DType) -> float:
@@ -46,7 +45,7 @@ def _term(dtype: DType, wide: DType, x: Number) -> Number:
     return cast(checked_cast(x, dtype), wide)
 
 
-def _rounded(dtype: DType, total: Number, *_: Value) -> Number:
+def rounded(dtype: DType, total: Number, *_: Value) -> Number:
     return cast(total, dtype)
 
 
@@ -57,7 +56,7 @@ def _total(reducer: Reducer, doubled: bool, given: DType, asked: DType | None) -
     if dtype == dt.bool_:
         raise TypeError("A sum or product needs a numeric dtype. For truth values, use any or all.")
     wide = dt.promote(dtype, dt.float64) if doubled and dtype in dt.INEXACT else dt.compute_dtype(dtype)
-    return Reduction(Formula(_term, (dtype, wide)), reducer, Formula(_rounded, (dtype,)))
+    return Reduction(Formula(_term, (dtype, wide)), reducer, Formula(rounded, (dtype,)))
 
 
 def _average(dtype: DType, total: Number, count: Value, *_: Value) -> Number:
@@ -98,7 +97,7 @@ def _spread(root: bool, given: DType) -> Sequence[Reduction]:
 
 def _extreme(reducer: Reducer, given: DType) -> Sequence[Reduction]:
     wide = dt.uint8 if given == dt.bool_ else dt.compute_dtype(given)
-    return [Reduction(Formula(_term, (given, wide)), reducer, Formula(_rounded, (given,)))]
+    return [Reduction(Formula(_term, (given, wide)), reducer, Formula(rounded, (given,)))]
 
 
 def _ranked(largest: bool, x: Value, index: Value) -> tuple[Value, Value]:
@@ -116,7 +115,7 @@ def _position(largest: bool) -> Sequence[Reduction]:
 
 
 def _truth(reducer: Reducer, wide: DType, dtype: DType) -> Sequence[Reduction]:
-    return [Reduction(Formula(_term, (dt.bool_, wide)), reducer, Formula(_rounded, (dtype,)))]
+    return [Reduction(Formula(_term, (dt.bool_, wide)), reducer, Formula(rounded, (dtype,)))]
 
 
 _INDEX = Formula(lambda _rank, index, _count: index.to(dt.int64))
@@ -129,13 +128,13 @@ PROD = Reduce(
 MEAN = Reduce("mean", dt.COMPUTABLE, ("mean",), lambda d, _: [mean_stage(d, dt.inexact(d))], accuracy=SUMMED)
 VAR = Reduce("var", dt.COMPUTABLE, _MOMENTS, lambda d, _: _spread(False, d), accuracy=SUMMED)
 STD = Reduce("std", dt.COMPUTABLE, (*_MOMENTS, "sqrt"), lambda d, _: _spread(True, d), accuracy=SUMMED)
-MAX = Reduce("max", _ORDERED, ("max",), lambda d, _: _extreme(LARGEST, d), needs_elements=True)
-MIN = Reduce("min", _ORDERED, ("min",), lambda d, _: _extreme(SMALLEST, d), needs_elements=True)
+MAX = Reduce("max", dt.ORDERED, ("max",), lambda d, _: _extreme(LARGEST, d), needs_elements=True)
+MIN = Reduce("min", dt.ORDERED, ("min",), lambda d, _: _extreme(SMALLEST, d), needs_elements=True)
 ARGMAX = Reduce(
-    "argmax", _ORDERED, ("argmax",), lambda *_: _position(True), indexed=True, needs_elements=True
+    "argmax", dt.ORDERED, ("argmax",), lambda *_: _position(True), indexed=True, needs_elements=True
 )
 ARGMIN = Reduce(
-    "argmin", _ORDERED, ("argmin",), lambda *_: _position(False), indexed=True, needs_elements=True
+    "argmin", dt.ORDERED, ("argmin",), lambda *_: _position(False), indexed=True, needs_elements=True
 )
 ALL = Reduce("all", dt.COMPUTABLE, ("all",), lambda *_: _truth(SMALLEST, dt.uint8, dt.bool_))
 ANY = Reduce("any", dt.COMPUTABLE, ("any",), lambda *_: _truth(LARGEST, dt.uint8, dt.bool_))

@@ -17,9 +17,7 @@ def real_function(
     name: str, body: Callable[..., Value], accuracy: Accuracy, kernels: tuple[str, ...] = ()
 ) -> Elementwise:
     """A real function, which takes integers as float32. By default Paddle's kernel has the same name."""
-    return Elementwise(
-        name, dt.REAL | dt.BOOL, kernels or (name,), body, operand=dt.inexact, accuracy=accuracy
-    )
+    return Elementwise(name, dt.ORDERED, kernels or (name,), body, operand=dt.inexact, accuracy=accuracy)
 
 
 def function(body: Callable[[Value], Value], ulp: float, library: Any = None) -> Elementwise:

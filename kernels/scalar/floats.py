@@ -21,7 +21,7 @@ def bias(x: Value) -> int:
 
 
 def bits(x: Value) -> Value:
-    return x.view(dt.as_dtype(f"uint{8 * x.dtype.itemsize}"))
+    return x.view(dt.unsigned(x.dtype))
 
 
 def _sign_mask(x: Value) -> int:
@@ -63,7 +63,7 @@ def next_after(x: Value, toward: Value) -> Value:
 
 
 def at_most(x: Value, limit: Term) -> Value:
-    """NaN stays. On x86 this is one instruction, where `minimum` is five."""
+    """NaN stays. On x86 this is one instruction, where `minimum` is three."""
     return select(x > limit, limit, x)
 
 

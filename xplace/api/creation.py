@@ -41,7 +41,6 @@ __all__ = [
 ]
 
 
-_INTEGER_RANGES = {dtype: (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)) for dtype in dt.INTEGER}
 _find: Any = SHORTCUTS.get
 
 
@@ -181,7 +180,7 @@ def linspace(
 def _integer_end(end: float, kind: DType | type, dtype: DType) -> int:
     if isinstance(kind, np.dtype) and kind in dt.INTEGER:
         return int(np.asarray(end, kind).astype(dtype))  # it wraps, as in astype and in Paddle
-    low, high = _INTEGER_RANGES[dtype]
+    low, high = dt.INTEGER_RANGES[dtype]
     if isinstance(end, float) and not (math.isfinite(end) and low <= int(end) <= high):
         raise ValueError(f"linspace in {dtype} cannot start or stop at {end}. Ask for a dtype that holds it.")
     return int(end)
@@ -215,7 +214,7 @@ def arange(
 
 def _steps(start: Any, stop: Any, step: Any, dtype: DType) -> tuple[int, Any, Any]:
     """How many numbers there are, and the start and the step as the kernel takes them."""
-    count, limits = _count(start, stop, step), _INTEGER_RANGES.get(dtype)
+    count, limits = _count(start, stop, step), dt.INTEGER_RANGES.get(dtype)
     if limits is None:
         return count, start, step
     if not count:

@@ -184,7 +184,7 @@ def _ranges_checked(
 
 
 def _range_checked(op: PlannedOp, plan: Executable, number: int, dtype: DType) -> Executable:
-    low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+    low, high = dt.INTEGER_RANGES[dtype]
 
     def checked(*operands: Any) -> Array:
         value = operands[number]

@@ -17,7 +17,6 @@ from xplace.devices import cuda
 from xplace.devices.base import Device
 from xplace.devices.cpu import CPU
 from xplace.dtypes import DType
-from xplace.kernels.ops.copies import unsigned
 
 if TYPE_CHECKING:
     from xplace.core.array import Array
@@ -79,7 +78,7 @@ def export(
         x = transfer.copied(x)
     code = _CODES.get(x.dtype)
     with x.device.library():
-        data = x._data if code is None else x._data.view(unsigned(x.dtype))
+        data = x._data if code is None else x._data.view(dt.unsigned(x.dtype))
         if goal[0] == _CPU and stream is not None:
             raise ValueError(f"The CPU has no streams, so stream must be None, not {stream!r}.")
         capsule = data.__dlpack__(stream=stream, max_version=max_version and tuple(max_version))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from xplace.auditing.usage import Usage
 
-MAX_BYTES = 128 << 20  # a program of 10,000 ops takes 4 MiB; the weights are in another file
+MAX_BYTES = 128 << 20  # a program of 10,000 ops takes about 7 MiB; the weights are in another file
 _PROGRAMS = (".json", ".pdmodel")
 _WEIGHTS = (".pdiparams", ".pdparams", ".pdopt", ".pdiparams.info", ".pdstates", ".safetensors")
 _ADVICE = "Name the .json or .pdmodel file that paddle.jit.save wrote, its folder, or a .py script."
