@@ -3,7 +3,9 @@ from collections import Counter
 from dataclasses import replace
 
 import pytest
+from typer.testing import CliRunner
 
+from xplace.cli import app
 from xplace.devices.tables import SHIPPED_TABLES, codec, load_table
 
 BF16 = {"bfloat16"}
@@ -124,3 +126,13 @@ def test_bad_input(tables, words, message):
 def test_tables_with_no_chip_in_common(tables, table_file):
     path = table_file(chips={"npu": {}})
     assert f"Name a chip on each side: kl2@2.6.2 npu@{path}" in tables("diff", "2.6.2", path).stderr
+
+
+def test_no_report_replaces_the_table_that_it_is_made_from(table_file, tables, tmp_path):
+    path = table_file(extends="2026-04")
+    script = tmp_path / "empty.py"
+    script.touch()
+    audit = CliRunner().invoke(app, ["audit", str(script), "--device", f"xpu:kl3@{path}", "--output", path])
+    for result in audit, tables("matrix", path, "--output", path):
+        assert (result.exit_code, "would overwrite" in result.stderr) == (2, True)
+    assert load_table(path).chips.keys() == {"kl2", "kl3"}

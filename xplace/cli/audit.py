@@ -56,17 +56,16 @@ def audit(
     form, devices = out.page_format(format, output), device or []
     with out.exit_on_bad_input():
         # A mistake in these must not cost a long run.
-        resolve_targets(devices)
+        tables = [judged.chip.table.name for judged in resolve_targets(devices)]
         recasting(as_dtype)
-        out.check_output(output)
+        out.check_output(output, target, *tables)
         if target.suffix.lower() == ".py":
-            _keep_safe(target, output)
             usage = run_script(target, arguments or [], python, bool(output) or form == PageFormat.TABLE)
         elif arguments or python:
             raise ValueError(f"Only a .py script takes arguments or --python, and {target} is not one.")
         else:
             usage = read_model(target)
-            _keep_safe(Path(usage.target), output)
+            out.check_output(output, usage.target)
         report = Report(usage, resolve_targets(devices, usage.table), as_dtype)
         with out.writing(output) as file:
             if form == PageFormat.JSON:
@@ -76,11 +75,6 @@ def audit(
             else:
                 _print_report(report.to_dict(), show_all, file)
     raise typer.Exit(usage.exit_status or (0 if report.passes(fail_on) else out.FINDINGS))
-
-
-def _keep_safe(target: Path, output: Path | None) -> None:
-    if output and output.exists() and target.exists() and output.samefile(target):
-        raise ValueError(f"The report would overwrite {target}. Name another --output.")
 
 
 def _print_report(report: dict[str, Any], show_all: bool, file: TextIO) -> None:

@@ -55,8 +55,11 @@ def page_format(chosen: PageFormat | None, output: Path | None) -> PageFormat:
     return chosen or by_suffix.get(output.suffix.lower() if output else "", PageFormat.TABLE)
 
 
-def check_output(output: Path | None) -> None:
-    """Refuse a file that cannot be written before any long work is done."""
+def check_output(output: Path | None, *inputs: str | Path) -> None:
+    """Refuse a file that cannot be written, or that is among the inputs, before any long work is done."""
+    for source in map(Path, inputs):
+        if output and output.exists() and source.exists() and output.samefile(source):
+            raise ValueError(f"The report would overwrite {source}. Name another --output.")
     if output and not output.parent.is_dir():
         raise ValueError(f"Cannot write {output}: there is no folder {output.parent}.")
 

@@ -83,8 +83,8 @@ def matrix(
 ) -> None:
     """Show every kernel x dtype x chip. As HTML it is a page that can be searched."""
     with out.exit_on_bad_input(), out.writing(output) as file:
-        out.check_output(output)
         table = _table(name)
+        out.check_output(output, table.name)
         rows: list[dict[str, Any]] = [
             {
                 "kernel": item,
