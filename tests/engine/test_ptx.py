@@ -18,6 +18,10 @@ def spread_of_kernels(device):
         xp.divide_raw(x, channel, 1)
         xp.linspace(0, 9, 1000, dtype=dtype, device=device)
         xp.sum(x, axis=(0, 2))
+    x = device.wrap(np.ones((8, 5000), np.float16))
+    xp.cumulative_sum(x, axis=1)
+    xp.fuse(lambda x: xp.tanh(x * 0.5) + x)(x)
+    xp.fuse(lambda x: xp.max(xp.abs(x - 1), axis=1))(x)
 
 
 def test_kernels_assemble_with_no_spills(tmp_path):
